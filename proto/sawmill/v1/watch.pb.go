@@ -95,7 +95,9 @@ type WatchRequest struct {
 	// Whether the caller acts on InstanceEvents. A stream without it gets none.
 	Events bool `protobuf:"varint,4,opt,name=events,proto3" json:"events,omitempty"`
 	// Whether the caller wants the cluster's Headroom, now and whenever it changes.
-	Headroom      bool `protobuf:"varint,5,opt,name=headroom,proto3" json:"headroom,omitempty"`
+	Headroom bool `protobuf:"varint,5,opt,name=headroom,proto3" json:"headroom,omitempty"`
+	// Whether the caller reads OfferingsDelta.prices. Without it, a type whose price changes is sent whole.
+	PriceChanges  bool `protobuf:"varint,6,opt,name=price_changes,json=priceChanges,proto3" json:"price_changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -161,6 +163,13 @@ func (x *WatchRequest) GetEvents() bool {
 func (x *WatchRequest) GetHeadroom() bool {
 	if x != nil {
 		return x.Headroom
+	}
+	return false
+}
+
+func (x *WatchRequest) GetPriceChanges() bool {
+	if x != nil {
+		return x.PriceChanges
 	}
 	return false
 }
@@ -654,7 +663,9 @@ type OfferingsDelta struct {
 	// The instance types whose offerings are new or changed.
 	Changed []*TypeOfferings `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
 	// The names of the instance types that are gone.
-	Removed       []string `protobuf:"bytes,3,rep,name=removed,proto3" json:"removed,omitempty"`
+	Removed []string `protobuf:"bytes,3,rep,name=removed,proto3" json:"removed,omitempty"`
+	// The new prices of instance types that are otherwise as in base_version, and not in changed.
+	Prices        *PriceChanges `protobuf:"bytes,4,opt,name=prices,proto3" json:"prices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +721,71 @@ func (x *OfferingsDelta) GetRemoved() []string {
 	return nil
 }
 
+func (x *OfferingsDelta) GetPrices() *PriceChanges {
+	if x != nil {
+		return x.Prices
+	}
+	return nil
+}
+
+// PriceChanges gives some offerings of a base version new prices. It counts through all offerings
+// of that version: the instance types in the byte order of their names, and each one's offerings in
+// the order in which they were sent. The two lists are equally long.
+type PriceChanges struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each change, the offerings to pass over since the previous change, or since the start.
+	Skips []uint32 `protobuf:"varint,1,rep,packed,name=skips,proto3" json:"skips,omitempty"`
+	// For each change, the price in millionths of a US dollar an hour. Dividing it by 1e6 as a double
+	// gives the price exactly. Any other price travels in OfferingsDelta.changed.
+	Microdollars  []uint32 `protobuf:"varint,2,rep,packed,name=microdollars,proto3" json:"microdollars,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PriceChanges) Reset() {
+	*x = PriceChanges{}
+	mi := &file_sawmill_v1_watch_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PriceChanges) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PriceChanges) ProtoMessage() {}
+
+func (x *PriceChanges) ProtoReflect() protoreflect.Message {
+	mi := &file_sawmill_v1_watch_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PriceChanges.ProtoReflect.Descriptor instead.
+func (*PriceChanges) Descriptor() ([]byte, []int) {
+	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PriceChanges) GetSkips() []uint32 {
+	if x != nil {
+		return x.Skips
+	}
+	return nil
+}
+
+func (x *PriceChanges) GetMicrodollars() []uint32 {
+	if x != nil {
+		return x.Microdollars
+	}
+	return nil
+}
+
 // TypeOfferings is every offering of one instance type.
 type TypeOfferings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -723,7 +799,7 @@ type TypeOfferings struct {
 
 func (x *TypeOfferings) Reset() {
 	*x = TypeOfferings{}
-	mi := &file_sawmill_v1_watch_proto_msgTypes[8]
+	mi := &file_sawmill_v1_watch_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -735,7 +811,7 @@ func (x *TypeOfferings) String() string {
 func (*TypeOfferings) ProtoMessage() {}
 
 func (x *TypeOfferings) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_watch_proto_msgTypes[8]
+	mi := &file_sawmill_v1_watch_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -748,7 +824,7 @@ func (x *TypeOfferings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TypeOfferings.ProtoReflect.Descriptor instead.
 func (*TypeOfferings) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{8}
+	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TypeOfferings) GetInstanceType() string {
@@ -785,7 +861,7 @@ type CatalogFailure struct {
 
 func (x *CatalogFailure) Reset() {
 	*x = CatalogFailure{}
-	mi := &file_sawmill_v1_watch_proto_msgTypes[9]
+	mi := &file_sawmill_v1_watch_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +873,7 @@ func (x *CatalogFailure) String() string {
 func (*CatalogFailure) ProtoMessage() {}
 
 func (x *CatalogFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_watch_proto_msgTypes[9]
+	mi := &file_sawmill_v1_watch_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +886,7 @@ func (x *CatalogFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatalogFailure.ProtoReflect.Descriptor instead.
 func (*CatalogFailure) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{9}
+	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CatalogFailure) GetKind() string {
@@ -873,7 +949,7 @@ type InstanceEvent struct {
 
 func (x *InstanceEvent) Reset() {
 	*x = InstanceEvent{}
-	mi := &file_sawmill_v1_watch_proto_msgTypes[10]
+	mi := &file_sawmill_v1_watch_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +961,7 @@ func (x *InstanceEvent) String() string {
 func (*InstanceEvent) ProtoMessage() {}
 
 func (x *InstanceEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_watch_proto_msgTypes[10]
+	mi := &file_sawmill_v1_watch_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +974,7 @@ func (x *InstanceEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstanceEvent.ProtoReflect.Descriptor instead.
 func (*InstanceEvent) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{10}
+	return file_sawmill_v1_watch_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *InstanceEvent) GetId() string {
@@ -955,14 +1031,15 @@ var File_sawmill_v1_watch_proto protoreflect.FileDescriptor
 const file_sawmill_v1_watch_proto_rawDesc = "" +
 	"\n" +
 	"\x16sawmill/v1/watch.proto\x12\n" +
-	"sawmill.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1esawmill/v1/instance_type.proto\x1a\x1bsawmill/v1/node_class.proto\"\xf0\x01\n" +
+	"sawmill.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1esawmill/v1/instance_type.proto\x1a\x1bsawmill/v1/node_class.proto\"\x95\x02\n" +
 	"\fWatchRequest\x12$\n" +
 	"\acluster\x18\x01 \x01(\tB\n" +
 	"\xbaH\a\xc8\x01\x01r\x02\x18dR\acluster\x12J\n" +
 	"\fnode_classes\x18\x02 \x03(\v2\x1c.sawmill.v1.WatchedNodeClassB\t\xbaH\x06\x92\x01\x03\x10\xf4\x03R\vnodeClasses\x12:\n" +
 	"\fcluster_info\x18\x03 \x01(\v2\x17.sawmill.v1.ClusterInfoR\vclusterInfo\x12\x16\n" +
 	"\x06events\x18\x04 \x01(\bR\x06events\x12\x1a\n" +
-	"\bheadroom\x18\x05 \x01(\bR\bheadroom\"\xb8\x01\n" +
+	"\bheadroom\x18\x05 \x01(\bR\bheadroom\x12#\n" +
+	"\rprice_changes\x18\x06 \x01(\bR\fpriceChanges\"\xb8\x01\n" +
 	"\x10WatchedNodeClass\x12<\n" +
 	"\n" +
 	"node_class\x18\x01 \x01(\v2\x15.sawmill.v1.NodeClassB\x06\xbaH\x03\xc8\x01\x01R\tnodeClass\x12/\n" +
@@ -999,11 +1076,15 @@ const file_sawmill_v1_watch_proto_rawDesc = "" +
 	"\vShapesDelta\x12!\n" +
 	"\fbase_version\x18\x01 \x01(\tR\vbaseVersion\x122\n" +
 	"\achanged\x18\x02 \x03(\v2\x18.sawmill.v1.InstanceTypeR\achanged\x12\x18\n" +
-	"\aremoved\x18\x03 \x03(\tR\aremoved\"\x82\x01\n" +
+	"\aremoved\x18\x03 \x03(\tR\aremoved\"\xb4\x01\n" +
 	"\x0eOfferingsDelta\x12!\n" +
 	"\fbase_version\x18\x01 \x01(\tR\vbaseVersion\x123\n" +
 	"\achanged\x18\x02 \x03(\v2\x19.sawmill.v1.TypeOfferingsR\achanged\x12\x18\n" +
-	"\aremoved\x18\x03 \x03(\tR\aremoved\"h\n" +
+	"\aremoved\x18\x03 \x03(\tR\aremoved\x120\n" +
+	"\x06prices\x18\x04 \x01(\v2\x18.sawmill.v1.PriceChangesR\x06prices\"H\n" +
+	"\fPriceChanges\x12\x14\n" +
+	"\x05skips\x18\x01 \x03(\rR\x05skips\x12\"\n" +
+	"\fmicrodollars\x18\x02 \x03(\rR\fmicrodollars\"h\n" +
 	"\rTypeOfferings\x12#\n" +
 	"\rinstance_type\x18\x01 \x01(\tR\finstanceType\x122\n" +
 	"\tofferings\x18\x02 \x03(\v2\x14.sawmill.v1.OfferingR\tofferings\"\x8a\x01\n" +
@@ -1047,7 +1128,7 @@ func file_sawmill_v1_watch_proto_rawDescGZIP() []byte {
 }
 
 var file_sawmill_v1_watch_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sawmill_v1_watch_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_sawmill_v1_watch_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_sawmill_v1_watch_proto_goTypes = []any{
 	(InstanceAction)(0),      // 0: sawmill.v1.InstanceAction
 	(*WatchRequest)(nil),     // 1: sawmill.v1.WatchRequest
@@ -1058,37 +1139,39 @@ var file_sawmill_v1_watch_proto_goTypes = []any{
 	(*CatalogUpdate)(nil),    // 6: sawmill.v1.CatalogUpdate
 	(*ShapesDelta)(nil),      // 7: sawmill.v1.ShapesDelta
 	(*OfferingsDelta)(nil),   // 8: sawmill.v1.OfferingsDelta
-	(*TypeOfferings)(nil),    // 9: sawmill.v1.TypeOfferings
-	(*CatalogFailure)(nil),   // 10: sawmill.v1.CatalogFailure
-	(*InstanceEvent)(nil),    // 11: sawmill.v1.InstanceEvent
-	nil,                      // 12: sawmill.v1.InstanceEvent.MetadataEntry
-	(*ClusterInfo)(nil),      // 13: sawmill.v1.ClusterInfo
-	(*NodeClass)(nil),        // 14: sawmill.v1.NodeClass
-	(*InstanceType)(nil),     // 15: sawmill.v1.InstanceType
-	(*Offering)(nil),         // 16: sawmill.v1.Offering
+	(*PriceChanges)(nil),     // 9: sawmill.v1.PriceChanges
+	(*TypeOfferings)(nil),    // 10: sawmill.v1.TypeOfferings
+	(*CatalogFailure)(nil),   // 11: sawmill.v1.CatalogFailure
+	(*InstanceEvent)(nil),    // 12: sawmill.v1.InstanceEvent
+	nil,                      // 13: sawmill.v1.InstanceEvent.MetadataEntry
+	(*ClusterInfo)(nil),      // 14: sawmill.v1.ClusterInfo
+	(*NodeClass)(nil),        // 15: sawmill.v1.NodeClass
+	(*InstanceType)(nil),     // 16: sawmill.v1.InstanceType
+	(*Offering)(nil),         // 17: sawmill.v1.Offering
 }
 var file_sawmill_v1_watch_proto_depIdxs = []int32{
 	2,  // 0: sawmill.v1.WatchRequest.node_classes:type_name -> sawmill.v1.WatchedNodeClass
-	13, // 1: sawmill.v1.WatchRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
-	14, // 2: sawmill.v1.WatchedNodeClass.node_class:type_name -> sawmill.v1.NodeClass
+	14, // 1: sawmill.v1.WatchRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
+	15, // 2: sawmill.v1.WatchedNodeClass.node_class:type_name -> sawmill.v1.NodeClass
 	6,  // 3: sawmill.v1.WatchResponse.catalog:type_name -> sawmill.v1.CatalogUpdate
-	10, // 4: sawmill.v1.WatchResponse.failure:type_name -> sawmill.v1.CatalogFailure
-	11, // 5: sawmill.v1.WatchResponse.event:type_name -> sawmill.v1.InstanceEvent
+	11, // 4: sawmill.v1.WatchResponse.failure:type_name -> sawmill.v1.CatalogFailure
+	12, // 5: sawmill.v1.WatchResponse.event:type_name -> sawmill.v1.InstanceEvent
 	4,  // 6: sawmill.v1.WatchResponse.headroom:type_name -> sawmill.v1.Headroom
 	5,  // 7: sawmill.v1.Headroom.launches:type_name -> sawmill.v1.Room
 	5,  // 8: sawmill.v1.Headroom.replacements:type_name -> sawmill.v1.Room
 	7,  // 9: sawmill.v1.CatalogUpdate.shapes:type_name -> sawmill.v1.ShapesDelta
 	8,  // 10: sawmill.v1.CatalogUpdate.offerings:type_name -> sawmill.v1.OfferingsDelta
-	15, // 11: sawmill.v1.ShapesDelta.changed:type_name -> sawmill.v1.InstanceType
-	9,  // 12: sawmill.v1.OfferingsDelta.changed:type_name -> sawmill.v1.TypeOfferings
-	16, // 13: sawmill.v1.TypeOfferings.offerings:type_name -> sawmill.v1.Offering
-	0,  // 14: sawmill.v1.InstanceEvent.action:type_name -> sawmill.v1.InstanceAction
-	12, // 15: sawmill.v1.InstanceEvent.metadata:type_name -> sawmill.v1.InstanceEvent.MetadataEntry
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	16, // 11: sawmill.v1.ShapesDelta.changed:type_name -> sawmill.v1.InstanceType
+	10, // 12: sawmill.v1.OfferingsDelta.changed:type_name -> sawmill.v1.TypeOfferings
+	9,  // 13: sawmill.v1.OfferingsDelta.prices:type_name -> sawmill.v1.PriceChanges
+	17, // 14: sawmill.v1.TypeOfferings.offerings:type_name -> sawmill.v1.Offering
+	0,  // 15: sawmill.v1.InstanceEvent.action:type_name -> sawmill.v1.InstanceAction
+	13, // 16: sawmill.v1.InstanceEvent.metadata:type_name -> sawmill.v1.InstanceEvent.MetadataEntry
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_sawmill_v1_watch_proto_init() }
@@ -1111,7 +1194,7 @@ func file_sawmill_v1_watch_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sawmill_v1_watch_proto_rawDesc), len(file_sawmill_v1_watch_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -33,11 +33,12 @@ func (s *provisioning) Watch(req *pb.WatchRequest, stream grpc.ServerStreamingSe
 		return err
 	}
 	subscription := watch.Subscription{
-		Source:  cluster.Provider,
-		Cluster: clusterInfo,
-		Classes: classes,
-		Events:  req.GetEvents(),
-		Logger:  s.Logger.With(zap.String("cluster", cluster.Name)),
+		Source:       cluster.Provider,
+		Cluster:      clusterInfo,
+		Classes:      classes,
+		Events:       req.GetEvents(),
+		PriceChanges: req.GetPriceChanges(),
+		Logger:       s.Logger.With(zap.String("cluster", cluster.Name)),
 	}
 	if req.GetHeadroom() {
 		subscription.Headroom = s.Limiter.guard(cluster).FollowHeadroom

@@ -29,6 +29,33 @@ func TestAPriceChangeIsASmallDelta(t *testing.T) {
 	})
 }
 
+func TestPricesTravelAloneOnlyIfAskedForAndExact(t *testing.T) {
+	for name, tc := range map[string]struct {
+		asked bool
+		price float64
+		want  *pb.PriceChanges
+	}{
+		"asked for":      {asked: true, price: 0.0437, want: &pb.PriceChanges{Skips: []uint32{21, 0, 0}, Microdollars: []uint32{43700, 43700, 43700}}},
+		"an older shim":  {price: 0.0437},
+		"too fine":       {asked: true, price: 0.0437001},
+		"too great":      {asked: true, price: 5000},
+		"without charge": {asked: true, price: 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				cloud, catalog := &source{}, newCatalog(10)
+				cloud.set("a", catalog, nil)
+				c := open(t, &Hub{}, Subscription{Source: cloud, Classes: []Class{named("a")}, PriceChanges: tc.asked})
+				c.receive()
+				cloud.set("a", repriced(catalog, 7, tc.price), nil)
+				change := only(t, c.receive()).GetCatalog().GetOfferings()
+				require.True(t, proto.Equal(tc.want, change.GetPrices()), change)
+				require.Equal(t, tc.want == nil, len(change.GetChanged()) == 1)
+			})
+		})
+	}
+}
+
 func TestClassesShareWhatIsEqual(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cloud, catalog := &source{}, newCatalog(50)
@@ -76,7 +103,7 @@ func TestDeltasRebuildEveryCatalog(t *testing.T) {
 		hub, cloud, names := &Hub{}, &source{}, []string{"a", "b", "c"}
 		shapes, offerings := holdings[*pb.InstanceType]{}, holdings[*pb.TypeOfferings]{}
 		want := map[string]*providers.Catalog{}
-		c := &caller{hangUp: func() {}}
+		c, priceChanges := &caller{hangUp: func() {}}, 0
 		for step := range 300 {
 			for _, name := range names {
 				if step == 0 || random.IntN(2) == 0 {
@@ -89,17 +116,19 @@ func TestDeltasRebuildEveryCatalog(t *testing.T) {
 				if step%60 == 0 {
 					hub = &Hub{}
 				}
-				c = open(t, hub, Subscription{Source: cloud, Classes: resume(names, shapes, offerings)})
+				c = open(t, hub, Subscription{Source: cloud, Classes: resume(names, shapes, offerings), PriceChanges: step%80 != 0})
 			}
 			for _, message := range c.receive() {
 				u := message.GetCatalog()
 				require.NoError(t, apply(shapes, u.GetName(), u.GetShapesVersion(), u.GetShapes(), (*pb.InstanceType).GetName))
-				require.NoError(t, apply(offerings, u.GetName(), u.GetOfferingsVersion(), u.GetOfferings(), (*pb.TypeOfferings).GetInstanceType))
+				priceChanges += len(u.GetOfferings().GetPrices().GetSkips())
+				require.NoError(t, apply(offerings, u.GetName(), u.GetOfferingsVersion(), spelledOut(offerings, u.GetOfferings()), (*pb.TypeOfferings).GetInstanceType))
 			}
 			for name, catalog := range want {
 				requireHeld(t, catalog, shapes[name].items, offerings[name].items)
 			}
 		}
+		require.Positive(t, priceChanges)
 	})
 }
 
@@ -107,8 +136,10 @@ func randomCatalog(random *rand.Rand) *providers.Catalog {
 	catalog := &providers.Catalog{}
 	for i := range 4 {
 		if random.IntN(4) > 0 {
+			offerings := newOfferings(1)
+			offerings[random.IntN(3)].Price = []float64{0, 1, 0.0437, 2.5, 1e-9}[random.IntN(5)]
 			catalog.InstanceTypes = append(catalog.InstanceTypes, providers.InstanceType{
-				Shape: newShape(i, 1+random.Int64N(2)), Offerings: newOfferings(float64(random.IntN(2)))[:3*random.IntN(2)],
+				Shape: newShape(i, 1+random.Int64N(2)), Offerings: offerings[:3*random.IntN(2)],
 			})
 		}
 	}

@@ -40,6 +40,7 @@ func (d *digests) compute(catalog *providers.Catalog) (*digest, error) {
 	count := len(catalog.InstanceTypes)
 	messages, shapes, offerings := make([]*pb.InstanceType, count), make([]entry, count), make([]entry, count)
 	var buffer []byte
+	var prices []uint32
 	for i, instanceType := range catalog.InstanceTypes {
 		if i > 0 && instanceType.Name <= shapes[i-1].name {
 			return nil, fmt.Errorf("the provider's catalog repeats %q, or has it out of order", instanceType.Name)
@@ -50,8 +51,13 @@ func (d *digests) compute(catalog *providers.Catalog) (*digest, error) {
 		}
 		buffer = appendOfferings(appendText(buffer[:0], instanceType.Name), instanceType.Offerings)
 		messages[i], shapes[i], offerings[i] = shape.message, shape.entry, newEntry(instanceType.Name, buffer)
+		offerings[i].offerings = int32(len(instanceType.Offerings))
+		for _, offering := range instanceType.Offerings {
+			price, _ := microdollars(offering)
+			prices = append(prices, price)
+		}
 	}
-	return &digest{shapeMessages: messages, shapes: newIndex("s", shapes), offerings: newIndex("o", offerings)}, nil
+	return &digest{shapeMessages: messages, shapes: newIndex("s", shapes, nil), offerings: newIndex("o", offerings, slices.Clone(prices))}, nil
 }
 
 func digestShape(shape *providers.Shape) (shapeDigest, error) {
@@ -65,17 +71,28 @@ func digestShape(shape *providers.Shape) (shapeDigest, error) {
 
 func newEntry(name string, content []byte) entry {
 	sum := sha256.Sum256(content)
-	return entry{name: name, hash: hash(sum[:]), size: len(content)}
+	return entry{name: name, hash: hash(sum[:]), size: int32(len(content))}
 }
 
-// appendOfferings encodes all that reply.Offerings sends. It runs for every type on every change
-// of a price, so it builds no messages.
+// microdollars is zero for a price that PriceChanges cannot carry exactly, or an unknown one.
+func microdollars(offering providers.Offering) (price uint32, exact bool) {
+	whole := math.Round(offering.Price * 1e6)
+	if offering.Priced && whole > 0 && whole <= math.MaxUint32 && whole/1e6 == offering.Price {
+		return uint32(whole), true
+	}
+	return 0, false
+}
+
+// appendOfferings encodes all that reply.Offerings sends, but for the prices that an index holds.
+// It runs for every type on every change of a price, so it builds no messages.
 func appendOfferings(buffer []byte, offerings []providers.Offering) []byte {
 	keys := make([]string, 0, 8)
 	for _, offering := range offerings {
 		buffer = appendText(appendText(appendText(buffer, offering.Zone), offering.CapacityType), offering.Obstacle)
 		buffer = binary.AppendVarint(buffer, int64(offering.ReservationCapacity))
-		if offering.Priced {
+		if _, exact := microdollars(offering); exact {
+			buffer = append(buffer, 2)
+		} else if offering.Priced {
 			buffer = binary.BigEndian.AppendUint64(append(buffer, 1), math.Float64bits(offering.Price))
 		} else {
 			buffer = append(buffer, 0)

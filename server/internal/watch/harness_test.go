@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"sawmill.dev/sawmill/internal/notify"
@@ -186,4 +187,33 @@ func apply[T any, Delta deltaMessage[T]](h holdings[T], class, version string, d
 	}
 	h[class] = held[T]{version, items}
 	return nil
+}
+
+// spelledOut turns a delta's price changes into changed types.
+func spelledOut(h holdings[*pb.TypeOfferings], delta *pb.OfferingsDelta) *pb.OfferingsDelta {
+	prices, position := map[uint32]float64{}, uint32(0)
+	for i, skip := range delta.GetPrices().GetSkips() {
+		position += skip + 1
+		prices[position] = float64(delta.GetPrices().GetMicrodollars()[i]) / 1e6
+	}
+	var base map[string]*pb.TypeOfferings
+	for _, other := range h {
+		if other.version == delta.GetBaseVersion() {
+			base = other.items
+		}
+	}
+	delta, position = proto.CloneOf(delta), 0
+	for _, name := range slices.Sorted(maps.Keys(base)) {
+		item := proto.CloneOf(base[name])
+		for _, offering := range item.GetOfferings() {
+			position++
+			if price, changes := prices[position]; changes {
+				offering.Price = &price
+			}
+		}
+		if !proto.Equal(item, base[name]) {
+			delta.Changed = append(delta.Changed, item)
+		}
+	}
+	return delta
 }

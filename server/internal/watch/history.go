@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// maxVersions bounds the history at 20 MB for catalogs of 1,000 types.
+// maxVersions bounds the history at 35 MB for catalogs of 1,000 types and 7,000 offerings.
 const maxVersions = 512
 
 // history keeps recent versions, so that a stream that is opened again gets deltas.

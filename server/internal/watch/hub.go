@@ -35,6 +35,8 @@ type Subscription struct {
 	Cluster providers.ClusterInfo
 	Classes []Class
 	Events  bool
+	// PriceChanges says that the caller reads OfferingsDelta.prices.
+	PriceChanges bool
 	// Headroom, if set, offers the cluster's headroom until ctx ends.
 	Headroom func(ctx context.Context, offer func(*pb.Headroom))
 	Logger   *zap.Logger

@@ -21,6 +21,8 @@ type stream struct {
 	history *history
 	send    func(*pb.WatchResponse) error
 
+	priceChanges bool
+
 	wake       chan struct{}
 	classes    []*watched
 	eventsDue  atomic.Bool
@@ -44,6 +46,7 @@ type watched struct {
 func newStream(history *history, subscription Subscription, send func(*pb.WatchResponse) error) *stream {
 	s := &stream{
 		source: subscription.Source, logger: subscription.Logger, history: history, send: send, wake: make(chan struct{}, 1),
+		priceChanges: subscription.PriceChanges,
 	}
 	for _, class := range subscription.Classes {
 		s.classes = append(s.classes, &watched{
@@ -168,8 +171,8 @@ func (s *stream) sendCatalog(class *watched, newest *state) error {
 		Generation:       class.Generation,
 		ShapesVersion:    want.shapes.version,
 		OfferingsVersion: want.offerings.version,
-		Shapes:           newest.shapesMessage(smallestDelta(want.shapes, heldShapes)),
-		Offerings:        newest.offeringsMessage(smallestDelta(want.offerings, heldOfferings)),
+		Shapes:           newest.shapesMessage(smallestDelta(want.shapes, heldShapes, false)),
+		Offerings:        newest.offeringsMessage(smallestDelta(want.offerings, heldOfferings, s.priceChanges)),
 	}
 	// The caller may reconnect with either: this message can be lost.
 	for _, version := range []*index{class.shapes, class.offerings, want.shapes, want.offerings} {
@@ -203,6 +206,9 @@ func (s *state) offeringsMessage(d *delta) *pb.OfferingsDelta {
 		return nil
 	}
 	message := &pb.OfferingsDelta{BaseVersion: d.base, Removed: d.removed}
+	if len(d.prices) > 0 {
+		message.Prices = &pb.PriceChanges{Skips: d.skips, Microdollars: d.prices}
+	}
 	for _, i := range d.changed {
 		instanceType := s.catalog.InstanceTypes[i]
 		message.Changed = append(message.Changed, &pb.TypeOfferings{

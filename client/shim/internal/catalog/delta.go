@@ -31,8 +31,9 @@ type delta[M any] interface {
 }
 
 // advance returns a version of a table, from those held and a delta that may be absent.
+// amend, if set, first replaces rows in the copy of the base.
 func advance[V, M any, D delta[M]](
-	held map[string]*table[V], version string, change D, name func(M) string, build func(M) (*V, error),
+	held map[string]*table[V], version string, change D, name func(M) string, build func(M) (*V, error), amend func(map[string]*V) error,
 ) (*table[V], error) {
 	var absent D
 	if change == absent {
@@ -47,6 +48,11 @@ func advance[V, M any, D delta[M]](
 			return nil, fmt.Errorf("base version %q is not held", base)
 		}
 		rows = maps.Clone(held[base].rows)
+	}
+	if amend != nil {
+		if err := amend(rows); err != nil {
+			return nil, err
+		}
 	}
 	for _, removed := range change.GetRemoved() {
 		if rows[removed] == nil {
@@ -74,12 +80,13 @@ func (b *builder) catalog(held []*catalog, update *sawmillv1.CatalogUpdate) (*ca
 		heldShapes[c.shapes.version], heldOfferings[c.offerings.version] = c.shapes, c.offerings
 	}
 	shapes, err := advance(heldShapes, update.GetShapesVersion(), update.GetShapes(),
-		(*sawmillv1.InstanceType).GetName, b.shape)
+		(*sawmillv1.InstanceType).GetName, b.shape, nil)
 	if err != nil {
 		return nil, fmt.Errorf("shapes: %w", err)
 	}
 	offerings, err := advance(heldOfferings, update.GetOfferingsVersion(), update.GetOfferings(),
-		(*sawmillv1.TypeOfferings).GetInstanceType, b.offeringList)
+		(*sawmillv1.TypeOfferings).GetInstanceType, b.offeringList,
+		func(rows map[string]*offeringList) error { return b.reprice(rows, update.GetOfferings().GetPrices()) })
 	if err != nil {
 		return nil, fmt.Errorf("offerings: %w", err)
 	}
