@@ -19,9 +19,9 @@ type shape struct {
 	digest       digest
 	name         string
 	labels       *labelSet
-	capacity     corev1.ResourceList
+	capacity     *corev1.ResourceList
 	overhead     *cloudprovider.InstanceTypeOverhead
-	volumeLimits map[string]int
+	volumeLimits *map[string]int
 }
 
 // offeringList is the offerings of one instance type.
@@ -43,6 +43,8 @@ type builder struct {
 	requirements   pool[[2]string, scheduling.Requirement]
 	typeLabels     pool[digest, labelSet]
 	offeringLabels pool[digest, labelSet]
+	capacities     pool[digest, corev1.ResourceList]
+	volumeLimits   pool[digest, map[string]int]
 	overheads      pool[digest, cloudprovider.InstanceTypeOverhead]
 	shapes         pool[digest, shape]
 	offeringLists  pool[digest, offeringList]
@@ -53,6 +55,8 @@ func (b *builder) sweep() {
 	b.requirements.sweep()
 	b.typeLabels.sweep()
 	b.offeringLabels.sweep()
+	b.capacities.sweep()
+	b.volumeLimits.sweep()
 	b.overheads.sweep()
 	b.shapes.sweep()
 	b.offeringLists.sweep()
@@ -72,9 +76,9 @@ func (b *builder) instanceType(s *shape, list *offeringList) *cloudprovider.Inst
 		Name:                   s.name,
 		Requirements:           s.labels.requirements,
 		Offerings:              list.offerings,
-		Capacity:               s.capacity,
+		Capacity:               *s.capacity,
 		Overhead:               s.overhead,
-		VolumeAttachmentLimits: s.volumeLimits,
+		VolumeAttachmentLimits: *s.volumeLimits,
 	})
 }
 
@@ -87,19 +91,40 @@ func (b *builder) shape(message *sawmillv1.InstanceType) (*shape, error) {
 	if s.labels, err = b.labelsOfType(message); err != nil {
 		return nil, err
 	}
-	if s.capacity, err = convert.Resources(message.GetCapacity()); err != nil {
+	if s.capacity, err = b.capacity(message.GetCapacity()); err != nil {
 		return nil, fmt.Errorf("capacity: %w", err)
 	}
 	if s.overhead, err = b.overhead(message.GetOverhead()); err != nil {
 		return nil, fmt.Errorf("overhead: %w", err)
 	}
-	if limits := message.GetVolumeAttachmentLimits(); len(limits) > 0 {
-		s.volumeLimits = make(map[string]int, len(limits))
-		for driver, limit := range limits {
-			s.volumeLimits[driver] = int(limit)
-		}
+	if s.volumeLimits, err = b.limitsOfVolumes(message.GetVolumeAttachmentLimits()); err != nil {
+		return nil, err
 	}
 	return b.shapes.keep(key, s), nil
+}
+
+func (b *builder) capacity(quantities map[string]string) (*corev1.ResourceList, error) {
+	key, err := digestOf(&sawmillv1.InstanceType{Capacity: quantities})
+	if known := b.capacities.find(key); known != nil || err != nil {
+		return known, err
+	}
+	resources, err := convert.Resources(quantities)
+	if err != nil {
+		return nil, err
+	}
+	return b.capacities.keep(key, &resources), nil
+}
+
+func (b *builder) limitsOfVolumes(byDriver map[string]int32) (*map[string]int, error) {
+	key, err := digestOf(&sawmillv1.InstanceType{VolumeAttachmentLimits: byDriver})
+	if known := b.volumeLimits.find(key); known != nil || err != nil {
+		return known, err
+	}
+	limits := make(map[string]int, len(byDriver))
+	for driver, limit := range byDriver {
+		limits[driver] = int(limit)
+	}
+	return b.volumeLimits.keep(key, &limits), nil
 }
 
 func (b *builder) labelsOfType(message *sawmillv1.InstanceType) (*labelSet, error) {
