@@ -85,7 +85,8 @@ func (w wiring) connect(ctx context.Context) error {
 	all = append(all, updater, memory.New(memory.Config{Cache: kube, Classes: reader}))
 	for _, kind := range reader.Kinds {
 		resolver := classes.New(classes.Config{
-			Kind: kind, Server: w.server, Kube: kube, Classes: reader, ClusterInfo: cluster.Current, Recorder: op.EventRecorder,
+			Kind: kind, Server: w.server, Kube: kube, Classes: reader, Catalogs: catalogs,
+			ClusterInfo: cluster.Current, Recorder: op.EventRecorder,
 		})
 		all = append(all, triggered{Controller: resolver, signal: facts.Changed, names: namesOf(reader, kind)})
 	}

@@ -30,6 +30,11 @@ type Revision struct {
 	Generation int64
 }
 
+// RevisionOf returns the revision that a class is at.
+func RevisionOf(class nodeclass.Class) Revision {
+	return Revision{UID: string(class.UID), Generation: class.Generation}
+}
+
 type entry struct {
 	// uid is that of the object that the stream follows.
 	uid string
@@ -204,6 +209,22 @@ func (s *Store) await(ctx context.Context, key nodeclass.Key, revision Revision)
 
 	ctx, cancel := context.WithDeadline(ctx, wait.until)
 	defer cancel()
+	return s.answer(ctx, key, revision)
+}
+
+// Await returns once the stream has brought a revision's catalog or a failure in its place, or the context ends.
+func (s *Store) Await(ctx context.Context, key nodeclass.Key, revision Revision) {
+	_, _ = s.answer(ctx, key, revision) // Get reports a failure.
+}
+
+// Failed says whether the stream's last word on a class was a failure.
+func (s *Store) Failed(key nodeclass.Key) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.entries[key].failure != nil
+}
+
+func (s *Store) answer(ctx context.Context, key nodeclass.Key, revision Revision) ([]*cloudprovider.InstanceType, error) {
 	for {
 		changed := s.Changed()
 		types, err := s.find(key, revision)

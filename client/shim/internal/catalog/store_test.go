@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"context"
+	"reflect"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -108,6 +109,30 @@ func TestOnlyChangedTypesAreBuiltAnew(t *testing.T) {
 	require.True(t, closed(reshaped))
 }
 
+func TestPriceChangesCountThroughTheBaseVersion(t *testing.T) {
+	store := holding(t, shimtest.Type("d", 4), shimtest.Type("c", 3), shimtest.Type("b", 2), shimtest.Type("a", 1))
+	before := store.Last(key)
+	update := shimtest.Catalog("v2", shimtest.Type("aa", 5))
+	update.Shapes.BaseVersion, update.Shapes.Removed = "v1", []string{"a"}
+	update.Offerings.BaseVersion, update.Offerings.Removed = "v1", []string{"a"}
+	update.Offerings.Prices = &sawmillv1.PriceChanges{Skips: []uint32{3, 2, 0}, Microdollars: []uint32{43_700, 1, 7_000_000}}
+	require.NoError(t, store.Apply(update))
+
+	pricesOf := func(types []*cloudprovider.InstanceType) (prices []float64) {
+		for _, instanceType := range types {
+			for _, offering := range instanceType.AllocatableOfferingsList()[0].Offerings {
+				prices = append(prices, offering.Price)
+			}
+		}
+		return prices
+	}
+	after := store.Last(key)
+	require.Equal(t, []float64{5, 5, 2, 0.0437, 3, 3, 0.000001, 7}, pricesOf(after))
+	require.Equal(t, []float64{1, 1, 2, 2, 3, 3, 4, 4}, pricesOf(before), "a type that Karpenter has seen is never edited")
+	require.Same(t, before[2], after[2])
+	require.Equal(t, "b", after[1].Offerings[1].Zone())
+}
+
 func closed(signal <-chan struct{}) bool {
 	select {
 	case <-signal:
@@ -123,6 +148,8 @@ func TestEqualValuesAreShared(t *testing.T) {
 	mine := store.Last(key)
 	require.Same(t, &mine[0], &store.Last(keyOf("other"))[0], "equal catalogs are one slice")
 	require.Same(t, mine[0].Requirements[shimtest.GPULabel], mine[1].Requirements[shimtest.GPULabel])
+	require.Equal(t, reflect.ValueOf(mine[0].Capacity).Pointer(), reflect.ValueOf(mine[1].Capacity).Pointer())
+	require.Equal(t, reflect.ValueOf(mine[0].VolumeAttachmentLimits).Pointer(), reflect.ValueOf(mine[1].VolumeAttachmentLimits).Pointer())
 
 	roomier := shimtest.Type("small", 1)
 	roomier.Capacity["pods"] = "110"
@@ -186,7 +213,11 @@ func TestABrokenUpdateChangesNothing(t *testing.T) {
 		"removes a stranger":  func(u *sawmillv1.CatalogUpdate) { u.Shapes.Removed = []string{"huge"} },
 		"offerings, no shape": func(u *sawmillv1.CatalogUpdate) { u.Shapes.Changed = nil },
 		"bad quantity":        func(u *sawmillv1.CatalogUpdate) { u.Shapes.Changed[0].Capacity["cpu"] = "two" },
-		"unwatched class":     func(u *sawmillv1.CatalogUpdate) { u.Name = "stranger" },
+		"a price too far": func(u *sawmillv1.CatalogUpdate) {
+			u.Offerings.Prices = &sawmillv1.PriceChanges{Skips: []uint32{0}, Microdollars: []uint32{1}}
+		},
+		"a price too few": func(u *sawmillv1.CatalogUpdate) { u.Offerings.Prices = &sawmillv1.PriceChanges{Skips: []uint32{0}} },
+		"unwatched class": func(u *sawmillv1.CatalogUpdate) { u.Name = "stranger" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := holding(t, shimtest.Type("small", 1))

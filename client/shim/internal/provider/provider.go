@@ -95,7 +95,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 }
 
 func (p *Provider) instanceTypes(ctx context.Context, class nodeclass.Class) ([]*cloudprovider.InstanceType, error) {
-	return p.config.Catalogs.Get(ctx, class.Key(), catalog.Revision{UID: string(class.UID), Generation: class.Generation})
+	return p.config.Catalogs.Get(ctx, class.Key(), catalog.RevisionOf(class))
 }
 
 // Get returns one machine.

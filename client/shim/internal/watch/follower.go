@@ -218,7 +218,8 @@ func (f *Follower) request(in inputs) (*sawmillv1.WatchRequest, error) {
 		}
 	}
 	return &sawmillv1.WatchRequest{
-		Cluster: f.config.Server.Cluster(), NodeClasses: watched, ClusterInfo: in.cluster, Events: in.leader, Headroom: true,
+		Cluster: f.config.Server.Cluster(), NodeClasses: watched, ClusterInfo: in.cluster, Events: in.leader,
+		Headroom: true, PriceChanges: true,
 	}, nil
 }
 
@@ -241,8 +242,20 @@ func (f *Follower) awaitChange(ctx context.Context, sent inputs, changed <-chan 
 		if err != nil {
 			return err
 		}
-		if !now.equal(sent) {
+		if !now.equal(sent) || f.mended(sent, now) {
 			return errInputsChanged
 		}
+		sent = now
 	}
+}
+
+// mended says whether a class with no catalog has turned ready between two equal inputs. A new stream
+// gets its catalog at once, where the open one would wait for the server's next poll.
+func (f *Follower) mended(before, now inputs) bool {
+	for i, class := range now.classes {
+		if class.Ready().IsTrue() && !before.classes[i].Ready().IsTrue() && f.config.Catalogs.Failed(class.Key()) {
+			return true
+		}
+	}
+	return false
 }

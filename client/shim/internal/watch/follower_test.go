@@ -102,6 +102,23 @@ func TestTheStreamReopensWhenItsRequestChanges(t *testing.T) {
 	})
 }
 
+func TestTheStreamReopensWhenAClassWithoutACatalogTurnsReady(t *testing.T) {
+	run(t, func(r *rig) {
+		failure := &sawmillv1.CatalogFailure{Kind: key.Kind, Name: key.Name, Generation: 1, Reason: "NODE_CLASS_NOT_READY"}
+		require.NoError(r, r.stream.Send(&sawmillv1.WatchResponse{Change: &sawmillv1.WatchResponse_Failure{Failure: failure}}))
+		r.cluster.SetReady("False", "no subnet")
+		r.cluster.Inputs.Notify()
+		time.Sleep(time.Second)
+		require.Empty(r, r.server.Streams)
+
+		r.cluster.SetReady("True", "")
+		require.True(r, r.reopened().GetPriceChanges())
+		r.cluster.Inputs.Notify()
+		time.Sleep(time.Second)
+		require.Empty(r, r.server.Streams, "a catalog that keeps failing reopens nothing")
+	})
+}
+
 func TestAnOutageKeepsTheSnapshotAndEndsByItself(t *testing.T) {
 	run(t, func(r *rig) {
 		r.server.Stop()

@@ -25,6 +25,7 @@ import (
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	sawmill "sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/client/shim/internal/catalog"
 	"sawmill.dev/sawmill/client/shim/internal/nodeclass"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
@@ -33,7 +34,9 @@ const (
 	readyInterval    = time.Minute
 	notReadyInterval = 5 * time.Second
 	conflictInterval = 200 * time.Millisecond
-	workers          = 10
+	// catalogTimeout outlasts a new server's wait for prices.
+	catalogTimeout = 45 * time.Second
+	workers        = 10
 )
 
 // Config sets up a Controller.
@@ -42,6 +45,7 @@ type Config struct {
 	Server      *sawmill.Client
 	Kube        client.Client
 	Classes     *nodeclass.Reader
+	Catalogs    *catalog.Store
 	ClusterInfo func() *sawmillv1.ClusterInfo
 	Recorder    events.Recorder
 }
@@ -104,6 +108,9 @@ func (c *Controller) resolve(ctx context.Context, class nodeclass.Class) (time.D
 		log.FromContext(ctx).Error(err, "failed resolving NodeClass")
 		return notReadyInterval, c.reportFailure(ctx, class, err)
 	}
+	if readiness(answer) == statusTrue && !class.Ready().IsTrue() {
+		c.awaitCatalog(ctx, class)
+	}
 	// A claim that cannot be restamped must not hold up the status.
 	if err := errors.Join(c.stampHash(ctx, class, answer), c.report(ctx, class, answer)); err != nil {
 		return 0, err
@@ -112,6 +119,14 @@ func (c *Controller) resolve(ctx context.Context, class nodeclass.Class) (time.D
 		return readyInterval, nil
 	}
 	return notReadyInterval, nil
+}
+
+// awaitCatalog keeps a class from turning ready without instance types. Karpenter would skip its
+// pools, and give pods to those of a lower weight or try again only after 10 seconds.
+func (c *Controller) awaitCatalog(ctx context.Context, class nodeclass.Class) {
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
+	defer cancel()
+	c.config.Catalogs.Await(ctx, class.Key(), catalog.RevisionOf(class))
 }
 
 // finalize returns when to look at the class again, or zero.

@@ -1,7 +1,9 @@
 package classes_test
 
 import (
+	"math"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -10,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"sawmill.dev/sawmill/client/shim/internal/catalog"
 	"sawmill.dev/sawmill/client/shim/internal/controllers/classes"
 	"sawmill.dev/sawmill/client/shim/internal/shimtest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
@@ -19,10 +22,11 @@ const ready = `{"status": {"images": ["a"], "profile": "p", "size": 20000000}, "
 	"conditions": [{"type": "ImagesReady", "status": "True"}, {"type": "Ready", "status": "True", "reason": "Ready"}]}`
 
 type rig struct {
-	t       *testing.T
-	cluster *shimtest.Cluster
-	server  *shimtest.Server
-	kube    client.Client
+	t        *testing.T
+	cluster  *shimtest.Cluster
+	server   *shimtest.Server
+	kube     client.Client
+	catalogs *catalog.Store
 }
 
 func newRig(t *testing.T, objects ...client.Object) *rig {
@@ -31,7 +35,16 @@ func newRig(t *testing.T, objects ...client.Object) *rig {
 	r.kube = r.cluster
 	r.cluster.AddClass()
 	r.answer(ready)
+	r.forgetCatalog()
+	update := shimtest.Catalog("v1", shimtest.Type("small", 1))
+	update.Generation = math.MaxInt64
+	require.NoError(t, r.catalogs.Apply(update))
 	return r
+}
+
+func (r *rig) forgetCatalog() {
+	r.catalogs = catalog.NewStore(shimtest.Provider())
+	r.catalogs.Follow([]*sawmillv1.NodeClass{{Kind: shimtest.Kind, Name: shimtest.ClassName, Uid: shimtest.ClassUID}})
 }
 
 func (r *rig) answer(text string) {
@@ -42,7 +55,7 @@ func (r *rig) answer(text string) {
 
 func (r *rig) try() (time.Duration, error) {
 	result, err := classes.New(classes.Config{
-		Kind: r.cluster.Kind, Server: r.server.Client, Kube: r.kube, Classes: r.cluster.Classes,
+		Kind: r.cluster.Kind, Server: r.server.Client, Kube: r.kube, Classes: r.cluster.Classes, Catalogs: r.catalogs,
 		ClusterInfo: r.cluster.ClusterInfo, Recorder: r.cluster,
 	}).Reconcile(r.t.Context(), reconcile.Request{NamespacedName: client.ObjectKey{Name: shimtest.ClassName}})
 	return result.RequeueAfter, err
@@ -52,6 +65,34 @@ func (r *rig) reconcile() time.Duration {
 	next, err := r.try()
 	require.NoError(r.t, err)
 	return next
+}
+
+func TestAClassTurnsReadyWithItsCatalog(t *testing.T) {
+	for name, tc := range map[string]struct {
+		meanwhile func(*rig)
+		want      time.Duration
+	}{
+		"it comes": {func(r *rig) { _ = r.catalogs.Apply(shimtest.Catalog("v1", shimtest.Type("small", 1))) }, 7 * time.Second},
+		"it fails": {func(r *rig) {
+			r.catalogs.Fail(&sawmillv1.CatalogFailure{Kind: shimtest.Kind, Name: shimtest.ClassName, Generation: 1})
+		}, 7 * time.Second},
+		"it never comes": {func(*rig) {}, 45 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r, start := newRig(t), time.Now()
+				r.forgetCatalog()
+				time.AfterFunc(7*time.Second, func() { tc.meanwhile(r) })
+				r.reconcile()
+				require.True(t, r.cluster.Class().Ready().IsTrue())
+				require.Equal(t, tc.want, time.Since(start))
+
+				r.forgetCatalog()
+				r.reconcile()
+				require.Equal(t, tc.want, time.Since(start), "a class that is ready waits for nothing")
+			})
+		})
+	}
 }
 
 func TestTheFinalizerWaitsForClaimsAndThenForTheServer(t *testing.T) {
