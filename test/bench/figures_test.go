@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -51,11 +50,12 @@ func TestAMissIsPublishedAsOne(t *testing.T) {
 	assert.Contains(t, read("bench.md"), "**no**")
 	assert.Contains(t, read("bench.md"), idleWork(allSizes["full"]), "it says what was shortened")
 
-	var drawn strings.Builder
-	require.NoError(t, replot(filepath.Join(dir, "bench.json"), &drawn))
-	assert.Equal(t, read("bench.svg"), drawn.String())
-	assert.Contains(t, drawn.String(), "0.20 missed")
-	assert.NoError(t, xml.Unmarshal([]byte(drawn.String()), new(struct{})))
+	figures, err := readFigures(filepath.Join(dir, "bench.json"))
+	require.NoError(t, err)
+	drawn := plot(figures)
+	assert.Equal(t, read("bench.svg"), drawn)
+	assert.Contains(t, drawn, "0.20 missed")
+	assert.NoError(t, xml.Unmarshal([]byte(drawn), new(struct{})))
 }
 
 func TestAnUnknownRowIsRefused(t *testing.T) {

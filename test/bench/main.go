@@ -64,13 +64,17 @@ func main() {
 	runs := flag.Int("runs", 0, "how often to run each row; by default 3 at the full size, else 1")
 	out := flag.String("out", "bin", "the folder for bench.json, bench.md, bench.svg and bench-logs")
 	profile := flag.Bool("profile", false, "write CPU and heap profiles beside the logs")
-	plot := flag.String("plot", "", "run nothing, and print the plot of this JSON file")
+	plotOf := flag.String("plot", "", "run nothing, and print the plot of this JSON file")
+	tableOf := flag.String("table", "", "run nothing, and print the table of this JSON file")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if *plot != "" {
-		err = replot(*plot, os.Stdout)
-	} else {
+	switch {
+	case *plotOf != "":
+		err = redraw(*plotOf, plot)
+	case *tableOf != "":
+		err = redraw(*tableOf, figureTable)
+	default:
 		err = run(ctx, settings{size: *size, only: *only, runs: *runs, out: *out, profile: *profile})
 	}
 	stop()

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"html"
-	"io"
-	"os"
 	"slices"
 	"strings"
 )
@@ -19,19 +16,6 @@ const (
 	upstreamWidth = 240
 	longestBar    = 1.35
 )
-
-func replot(path string, w io.Writer) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var figures []figure
-	if err := json.Unmarshal(text, &figures); err != nil {
-		return fmt.Errorf("%s is not a bench.json: %w", path, err)
-	}
-	_, err = io.WriteString(w, plot(figures))
-	return err
-}
 
 // plot draws every ratio to upstream as a bar, missed targets included.
 func plot(figures []figure) string {
