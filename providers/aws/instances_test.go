@@ -151,6 +151,16 @@ func TestAMachineOfAnotherRegionIsNeverNotFound(t *testing.T) {
 	})
 }
 
+func TestAProviderIDOfNoRegionIsNotFoundOnlyIfEC2SaysSo(t *testing.T) {
+	inWorld(t, "", func(t *testing.T, w *world) {
+		requireReason(t, providers.InstanceNotFound, w.Blue.Delete(t.Context(), ref("Provider:///AZ/i-01234567890123456")))
+		running := w.create(claim("a", w.class(nil))).ProviderID
+		id := running[strings.LastIndex(running, "/")+1:]
+		requireReason(t, providers.InvalidRequest, w.Blue.Delete(t.Context(), ref("Provider:///AZ/"+id)))
+		require.Zero(t, w.Calls()["TerminateInstances"])
+	})
+}
+
 func (w *world) hideTags() (cancel func()) {
 	tags := regexp.MustCompile(`(?s)<tagSet>.*?</tagSet>`)
 	return w.rewriteAnswers(func(answer string) string {

@@ -13,6 +13,8 @@ const idSyntax = `i-(?:[0-9a-f]{8}|[0-9a-f]{17})`
 var (
 	idPattern         = regexp.MustCompile(`^` + idSyntax + `$`)
 	providerIDPattern = regexp.MustCompile(`^aws:///([a-z0-9-]+)/(` + idSyntax + `)$`)
+	// placelessPattern has no zone's name, since each of those holds a digit.
+	placelessPattern = regexp.MustCompile(`^[A-Za-z]+:///[A-Za-z]+/(` + idSyntax + `)$`)
 )
 
 // IsID reports whether text has the form of an instance ID.
@@ -26,6 +28,15 @@ func ParseProviderID(field, providerID string) (zone, id string, err error) {
 			"%.100q is no AWS provider ID; write it as aws:///ZONE/INSTANCE-ID, such as aws:///us-west-2a/i-0123456789abcdef0", providerID)
 	}
 	return match[1], match[2], nil
+}
+
+// placelessID returns the instance ID of a provider ID that names no region, such as Provider:///AZ/i-….
+// Upstream reads only that part. No Node has such an ID, so only a person can have put it on a claim.
+func placelessID(providerID string) (id string, ok bool) {
+	if match := placelessPattern.FindStringSubmatch(providerID); match != nil {
+		return match[1], true
+	}
+	return "", false
 }
 
 // inRegion goes by the zone's name, such as us-west-2a or us-west-2-lax-1a.

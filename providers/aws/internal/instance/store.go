@@ -80,6 +80,12 @@ func NewStore(config Config) *Store {
 // Owned returns an instance if it is the cluster's. Another's is refused, never "not found".
 // field names the provider ID in errors.
 func (s *Store) Owned(ctx context.Context, cluster, field string, ref providers.InstanceRef) (*Instance, error) {
+	if id, ok := placelessID(ref.ProviderID); ok {
+		// Karpenter can remove such a claim only if it hears "not found". A machine that exists is refused below.
+		if _, err := s.Get(ctx, id); err != nil {
+			return nil, err
+		}
+	}
 	zone, id, err := ParseProviderID(field, ref.ProviderID)
 	if err != nil {
 		return nil, err
