@@ -19,7 +19,8 @@ type Config struct {
 	Cluster string
 	// Credentials are needed by any server that is not on loopback.
 	Credentials Credentials
-	// DialOptions apply after the client's own, and so override them.
+	// DialOptions apply after the client's own, and so override them. A user agent of your own
+	// keeps the server from checking that it can work with this client's release.
 	DialOptions []grpc.DialOption
 }
 

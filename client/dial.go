@@ -11,6 +11,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
+
+	"sawmill.dev/sawmill/internal/version"
 )
 
 // DefaultTimeout is the deadline of a unary call whose context has none.
@@ -39,6 +41,7 @@ func dialOptions(address string, credentials Credentials) ([]grpc.DialOption, er
 	reconnect.BaseDelay, reconnect.MaxDelay = 100*time.Millisecond, maxReconnectDelay
 	typed := errorTyper{address: address, credentials: credentials}
 	options = append(options,
+		grpc.WithUserAgent(version.UserAgent()),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: connectTimeout}),
 		// The server's budget is the only layer that retries.

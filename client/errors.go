@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"sawmill.dev/sawmill/internal/version"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -70,6 +71,9 @@ func (t errorTyper) convert(err error) error {
 	switch typed.Code {
 	case codes.Unavailable:
 		typed.Message = fmt.Sprintf("cannot reach the Sawmill server at %s: %s%s", t.address, typed.Message, t.credentials.connectionHint(typed.Message))
+	case codes.Unimplemented:
+		typed.Message = fmt.Sprintf("the server at %s lacks this call (%s); if it is older than this client (version %s), upgrade it",
+			t.address, typed.Message, version.String())
 	case codes.DeadlineExceeded:
 		typed.Message = fmt.Sprintf("the Sawmill server at %s did not answer in time: %s", t.address, typed.Message)
 	}

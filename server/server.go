@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"sawmill.dev/sawmill/internal/tracing"
+	"sawmill.dev/sawmill/internal/version"
 	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/server/internal/auth"
@@ -195,7 +196,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer s.fleet.Start(ctx)()
 	s.serving.Store(true)
 	s.reportHealth()
-	s.logger.Info("serving", zap.Stringer("address", listener.Addr()), zap.Strings("clusters", s.clusters.ClusterNames()))
+	s.logger.Info("serving", zap.String("version", version.String()),
+		zap.Stringer("address", listener.Addr()), zap.Strings("clusters", s.clusters.ClusterNames()))
 
 	served := make(chan error, 1)
 	go func() { served <- s.grpc.Serve(listener) }()

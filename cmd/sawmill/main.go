@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"sawmill.dev/sawmill/internal/version"
 )
 
 func main() {
@@ -17,6 +19,7 @@ func main() {
 		Short:         "Provision nodes for many Kubernetes clusters",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		Version:       version.String(),
 	}
 	root.AddCommand(newServeCommand(), newConfigCommand())
 	if err := root.ExecuteContext(untilSignalled()); err != nil {

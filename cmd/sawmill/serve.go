@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/buildmetric"
 	"sawmill.dev/sawmill/internal/suggest"
 	"sawmill.dev/sawmill/internal/tracing"
 	"sawmill.dev/sawmill/providers"
@@ -109,7 +110,7 @@ func (o serveOptions) serve(ctx context.Context, stdout, stderr io.Writer) error
 	}
 	defer stopTraces()
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	metrics.MustRegister(buildmetric.New(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	sawmill, err := server.New(server.Config{
 		File: o.config, Clouds: newClouds(metrics), Replicas: replicas,
 		Logger: logger, Audit: newAuditLogger(audit, logger), Metrics: metrics, Traces: traces, ShutdownTimeout: o.shutdownTimeout,

@@ -15,6 +15,7 @@ import (
 	"sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/internal/clientflags"
 	"sawmill.dev/sawmill/internal/table"
+	"sawmill.dev/sawmill/internal/version"
 )
 
 const (
@@ -82,6 +83,7 @@ func newRoot(getenv func(string) string) *cobra.Command {
 		Long: "See a fleet of clusters, claim machines and roll nodes.\n" +
 			"The exit status is 0 for success, 1 if the answer is no, and 2 if the command could not get one.",
 		SilenceErrors: true,
+		Version:       version.String(),
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -15,6 +15,7 @@ import (
 
 	"sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/internal/table"
+	"sawmill.dev/sawmill/internal/version"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -124,6 +125,9 @@ func (d *doctor) checkServer(ctx context.Context, address string) bool {
 	case client.ReasonOf(err) == sawmillv1.ErrorReason_ERROR_REASON_NO_OWNER:
 		d.skip("only the account's owner answers", "identity")
 		return true
+	case client.ReasonOf(err) == sawmillv1.ErrorReason_ERROR_REASON_VERSION_SKEW:
+		d.addf("version", checkFailed, "%v", err)
+		return false
 	case err != nil:
 		d.addf("identity", checkFailed, "%v", err)
 		return false
@@ -134,6 +138,11 @@ func (d *doctor) checkServer(ctx context.Context, address string) bool {
 	}
 	described, _ := d.server.Provisioning().GetProviderInfo(ctx, &sawmillv1.GetProviderInfoRequest{Cluster: d.server.Cluster()})
 	d.provider = described.GetProvider()
+	if release := described.GetServerVersion(); release != "" {
+		d.addf("version", checkOK, "the server (%s) serves this sawmillctl (%s)", release, version.String())
+	} else {
+		d.skip("the server did not state its version", "version")
+	}
 	return true
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sawmill.dev/sawmill/internal/version"
 	"sawmill.dev/sawmill/sim/clouds"
 )
 
@@ -23,6 +24,7 @@ func New() *cobra.Command {
 		Use:           "sawmill-sim",
 		Short:         "Simulate what Sawmill talks to",
 		SilenceErrors: true,
+		Version:       version.String(),
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newCloud())

@@ -109,6 +109,7 @@ func TestDiagnostics(t *testing.T) {
 		healthy := f.diagnose(0, "doctor")
 		require.Contains(t, healthy.Stderr, "0 failed, 0 unchecked")
 		require.Regexp(t, `identity +ok +viewer:`, healthy.Stdout)
+		require.Regexp(t, `version +ok +the server \(`, healthy.Stdout)
 		allow := f.AWS.Deny("ec2:RunInstances")
 		defer allow()
 		other := f.diagnose(1, "doctor", "--cluster", "green").Stdout

@@ -81,6 +81,9 @@ const (
 	ErrorReason_ERROR_REASON_UNKNOWN_POOL ErrorReason = 24
 	// FAILED_PRECONDITION: another rollout holds the pool.
 	ErrorReason_ERROR_REASON_POOL_LOCKED ErrorReason = 25
+	// FAILED_PRECONDITION: the client or the server is too old for the other, or the request has a
+	// field that the server does not know. The message says which to upgrade.
+	ErrorReason_ERROR_REASON_VERSION_SKEW ErrorReason = 26
 )
 
 // Enum value maps for ErrorReason.
@@ -112,6 +115,7 @@ var (
 		23: "ERROR_REASON_NO_OWNER",
 		24: "ERROR_REASON_UNKNOWN_POOL",
 		25: "ERROR_REASON_POOL_LOCKED",
+		26: "ERROR_REASON_VERSION_SKEW",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":                     0,
@@ -140,6 +144,7 @@ var (
 		"ERROR_REASON_NO_OWNER":                        23,
 		"ERROR_REASON_UNKNOWN_POOL":                    24,
 		"ERROR_REASON_POOL_LOCKED":                     25,
+		"ERROR_REASON_VERSION_SKEW":                    26,
 	}
 )
 
@@ -175,7 +180,7 @@ var File_sawmill_v1_errors_proto protoreflect.FileDescriptor
 const file_sawmill_v1_errors_proto_rawDesc = "" +
 	"\n" +
 	"\x17sawmill/v1/errors.proto\x12\n" +
-	"sawmill.v1*\x9d\a\n" +
+	"sawmill.v1*\xbc\a\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x12 \n" +
@@ -203,7 +208,8 @@ const file_sawmill_v1_errors_proto_rawDesc = "" +
 	"\x19ERROR_REASON_RATE_LIMITED\x10\x16\x12\x19\n" +
 	"\x15ERROR_REASON_NO_OWNER\x10\x17\x12\x1d\n" +
 	"\x19ERROR_REASON_UNKNOWN_POOL\x10\x18\x12\x1c\n" +
-	"\x18ERROR_REASON_POOL_LOCKED\x10\x19B0Z.sawmill.dev/sawmill/proto/sawmill/v1;sawmillv1b\x06proto3"
+	"\x18ERROR_REASON_POOL_LOCKED\x10\x19\x12\x1d\n" +
+	"\x19ERROR_REASON_VERSION_SKEW\x10\x1aB0Z.sawmill.dev/sawmill/proto/sawmill/v1;sawmillv1b\x06proto3"
 
 var (
 	file_sawmill_v1_errors_proto_rawDescOnce sync.Once

@@ -1276,7 +1276,9 @@ func (x *GetProviderInfoRequest) GetCluster() string {
 type GetProviderInfoResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The description.
-	Provider      *ProviderInfo `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	Provider *ProviderInfo `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	// The version of the server that answered, for people.
+	ServerVersion string `protobuf:"bytes,2,opt,name=server_version,json=serverVersion,proto3" json:"server_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1316,6 +1318,13 @@ func (x *GetProviderInfoResponse) GetProvider() *ProviderInfo {
 		return x.Provider
 	}
 	return nil
+}
+
+func (x *GetProviderInfoResponse) GetServerVersion() string {
+	if x != nil {
+		return x.ServerVersion
+	}
+	return ""
 }
 
 // AcknowledgeEventRequest names an event that has been acted on.
@@ -1522,9 +1531,10 @@ const file_sawmill_v1_provisioning_service_proto_rawDesc = "" +
 	"\x18ReleaseNodeClassResponse\">\n" +
 	"\x16GetProviderInfoRequest\x12$\n" +
 	"\acluster\x18\x01 \x01(\tB\n" +
-	"\xbaH\a\xc8\x01\x01r\x02\x18dR\acluster\"O\n" +
+	"\xbaH\a\xc8\x01\x01r\x02\x18dR\acluster\"v\n" +
 	"\x17GetProviderInfoResponse\x124\n" +
-	"\bprovider\x18\x01 \x01(\v2\x18.sawmill.v1.ProviderInfoR\bprovider\"g\n" +
+	"\bprovider\x18\x01 \x01(\v2\x18.sawmill.v1.ProviderInfoR\bprovider\x12%\n" +
+	"\x0eserver_version\x18\x02 \x01(\tR\rserverVersion\"g\n" +
 	"\x17AcknowledgeEventRequest\x12$\n" +
 	"\acluster\x18\x01 \x01(\tB\n" +
 	"\xbaH\a\xc8\x01\x01r\x02\x18dR\acluster\x12&\n" +

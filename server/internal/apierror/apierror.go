@@ -25,6 +25,7 @@ const (
 	AccessDenied        providers.Reason = "ACCESS_DENIED"
 	RateLimited         providers.Reason = "RATE_LIMITED"
 	NoOwner             providers.Reason = "NO_OWNER"
+	VersionSkew         providers.Reason = "VERSION_SKEW"
 )
 
 const (
@@ -61,6 +62,7 @@ var codeOf = map[providers.Reason]codes.Code{
 	AccessDenied:                           codes.PermissionDenied,
 	RateLimited:                            codes.Unavailable,
 	NoOwner:                                codes.Unavailable,
+	VersionSkew:                            codes.FailedPrecondition,
 	providers.UnknownPool:                  codes.InvalidArgument,
 	providers.PoolLocked:                   codes.FailedPrecondition,
 }

@@ -39,6 +39,9 @@ func (s validatedStream) RecvMsg(req any) error {
 
 // admit checks a request. Only then are its names short enough for the call's log line.
 func admit(ctx context.Context, rules *request.Rules, req any) error {
+	if err := checkSkew(ctx); err != nil {
+		return err
+	}
 	if message, ok := req.(proto.Message); ok {
 		if err := rules.Check(message); err != nil {
 			return err

@@ -31,6 +31,9 @@ func (r *Rules) Check(req proto.Message) error {
 	if err := checkParts(req); err != nil {
 		return err
 	}
+	if err := checkKnown(req); err != nil {
+		return err
+	}
 	err := r.validator.Validate(req)
 	invalid, ok := errors.AsType[*protovalidate.ValidationError](err)
 	if !ok {

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/version"
 	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/server/internal/paging"
 	"sawmill.dev/sawmill/server/internal/promise"
@@ -39,5 +40,5 @@ func (s *provisioning) GetProviderInfo(_ context.Context, req *pb.GetProviderInf
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetProviderInfoResponse{Provider: reply.ProviderInfo(cluster.Info)}, nil
+	return &pb.GetProviderInfoResponse{Provider: reply.ProviderInfo(cluster.Info), ServerVersion: version.String()}, nil
 }

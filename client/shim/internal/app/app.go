@@ -13,13 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/karpenter/pkg/apis"
 	"sigs.k8s.io/karpenter/pkg/operator"
 	"sigs.k8s.io/karpenter/pkg/operator/logging"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	sawmill "sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/buildmetric"
 	"sawmill.dev/sawmill/internal/tracing"
+	"sawmill.dev/sawmill/internal/version"
 )
 
 // Run runs the shim until the context ends, which is no error.
@@ -33,6 +36,10 @@ func Run(ctx context.Context) error {
 func run(ctx context.Context) error {
 	var settings flags
 	core, err := parse(os.Args[1:], &settings)
+	if settings.printVersion {
+		_, err := fmt.Println("sawmill-shim version", version.String())
+		return err
+	}
 	if err != nil {
 		return err
 	}
@@ -75,7 +82,9 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("starting Karpenter", "server", settings.server, "cluster", settings.cluster, "provider", provider.GetName())
+	metrics.Registry.MustRegister(buildmetric.New())
+	log.FromContext(ctx).Info("starting Karpenter", "version", version.String(),
+		"server", settings.server, "cluster", settings.cluster, "provider", provider.GetName())
 	return op.Manager.Start(ctx)
 }
 

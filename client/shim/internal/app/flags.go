@@ -21,6 +21,7 @@ const leaseNamespaceFlag = "leader-election-namespace"
 
 // flags are the shim's settings. Karpenter parses them with its own.
 type flags struct {
+	printVersion   bool
 	server         string
 	cluster        string
 	credentials    sawmill.Credentials
@@ -31,6 +32,7 @@ type flags struct {
 }
 
 func (f *flags) AddFlags(fs *options.FlagSet) {
+	fs.BoolVar(&f.printVersion, "version", false, "Print the version, and exit.")
 	fs.StringVar(&f.server, "sawmill-server", os.Getenv("SAWMILL_SERVER"),
 		"The Sawmill server's address, as host:port. Required. Env: SAWMILL_SERVER")
 	fs.StringVar(&f.cluster, "sawmill-cluster", os.Getenv("SAWMILL_CLUSTER"),

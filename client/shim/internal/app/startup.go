@@ -44,6 +44,7 @@ func awaitProvider(ctx context.Context, server *sawmill.Client, probes net.Liste
 	for {
 		response, err := server.Provisioning().GetProviderInfo(ctx, &sawmillv1.GetProviderInfoRequest{Cluster: server.Cluster()})
 		if err == nil {
+			log.FromContext(ctx).Info("reached the Sawmill server", "serverVersion", response.GetServerVersion())
 			return response.GetProvider(), nil
 		}
 		if ctx.Err() == nil && (err.Error() != reported || time.Since(reportedAt) > repeatLogAfter) {
@@ -56,6 +57,8 @@ func awaitProvider(ctx context.Context, server *sawmill.Client, probes net.Liste
 				message = "the shim's credential is not this cluster's; correct it, or --sawmill-cluster"
 			case sawmillv1.ErrorReason_ERROR_REASON_UNKNOWN_CLUSTER:
 				message = "the Sawmill server does not know this cluster; correct --sawmill-cluster, or add it to the server's config"
+			case sawmillv1.ErrorReason_ERROR_REASON_VERSION_SKEW:
+				message = "the shim and the Sawmill server are too many releases apart"
 			}
 			log.FromContext(ctx).Error(err, message, "cluster", server.Cluster())
 		}
