@@ -111,6 +111,9 @@ func (c *cluster) locate(ctx context.Context) (machine.Place, error) {
 		Subscription: facts.SubscriptionID, Region: facts.Region, ResourceGroup: facts.ResourceGroup, Cluster: facts.Name,
 		NodeResourceGroup: facts.NodeResourceGroup, Pool: strings.ToLower(facts.MachinesPool),
 	}
+	if facts.Mode == nodeclass.ModeMachine {
+		place.LaunchPool = place.Pool
+	}
 	c.lastPlace.Store(&place)
 	return place, nil
 }

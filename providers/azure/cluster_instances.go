@@ -7,6 +7,7 @@ import (
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/azure/internal/drift"
+	"sawmill.dev/sawmill/providers/azure/internal/machine"
 )
 
 func (c *cluster) Get(ctx context.Context, ref providers.InstanceRef) (providers.Instance, error) {
@@ -22,11 +23,15 @@ func (c *cluster) List(ctx context.Context) ([]providers.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed := make([]providers.Instance, len(owned))
-	for i, one := range owned {
-		listed[i] = one.Neutral()
+	return neutral(owned), nil
+}
+
+func neutral(machines []*machine.Machine) []providers.Instance {
+	instances := make([]providers.Instance, len(machines))
+	for i, m := range machines {
+		instances[i] = m.Neutral()
 	}
-	return listed, nil
+	return instances
 }
 
 func (c *cluster) Delete(ctx context.Context, ref providers.InstanceRef) error {

@@ -12,6 +12,8 @@ func (c *cluster) Appraise(ctx context.Context, instances []providers.Instance) 
 	return c.account.catalogs.Appraise(ctx, instances)
 }
 
+// Census, unlike List, has the Machines whose VM AKS has not named yet.
 func (c *cluster) Census(ctx context.Context) (providers.Census, error) {
-	return c.machines.Census(ctx)
+	all, err := c.machines.All(ctx)
+	return providers.Census{Machines: neutral(all), Lag: c.account.settings.ConsistencyWindow + c.account.settings.RefreshInterval}, err
 }

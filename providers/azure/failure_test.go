@@ -159,18 +159,18 @@ func TestADeleteDuringACreateLeavesNothing(t *testing.T) {
 }
 
 // killAtEveryCall runs work again and again, and each time kills the process one ARM call later.
-// Polls of an operation change nothing, so only the first of a series counts.
+// Polls change nothing, so only the first of a series of like reads counts.
 func (w *world) killAtEveryCall(prepare func(name string), work func(name string), check func(name string)) {
 	for n := 1; ; n++ {
 		name := fmt.Sprint("claim-", n)
 		prepare(name)
 		var calls atomic.Int64
-		var polling atomic.Bool
+		var last atomic.Value
 		cancel := w.Intercept(func(call azuresim.Call) {
 			if call.Phase != azuresim.After {
 				return
 			}
-			if poll := call.Action == "Operations.Get"; polling.Swap(poll) && poll {
+			if last.Swap(call.Action) == call.Action && call.Method == http.MethodGet {
 				return
 			}
 			if calls.Add(1) == int64(n) {

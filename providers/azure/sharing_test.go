@@ -25,7 +25,9 @@ import (
 
 func (w *world) launching(provider providers.Provider) floodtest.Work {
 	return func(ctx context.Context, name string) error {
-		_, err := provider.Create(ctx, claim(name, ofSize(smallSize), onDemand()))
+		launch := claim(name, ofSize(smallSize), onDemand())
+		launch.Claim.Managed = false // It waits longest for the budget.
+		_, err := provider.Create(ctx, launch)
 		return err
 	}
 }

@@ -16,8 +16,13 @@ import (
 	"sawmill.dev/sawmill/providers/internal/selection"
 )
 
-// timeout ends a Create before Karpenter gives its claim up, at 5 minutes.
-const timeout = 4 * time.Minute
+const (
+	// timeout bounds the work on one name.
+	timeout = 4 * time.Minute
+	// managedTimeout ends a shim's Create while the shim still waits for it. Karpenter may give the
+	// claim up after that, and a launch that went on waiting for the budget would make an orphan.
+	managedTimeout = 80 * time.Second
+)
 
 // Create returns the claim's machine once Azure has accepted it, and launches one if it has none.
 // Calls for one claim share their work, which goes on when ctx ends.
@@ -31,7 +36,11 @@ func (l *Launcher) Create(ctx context.Context, class *nodeclass.Resolved, reques
 		return providers.Instance{}, err
 	}
 	created, err := l.creates.Do(origin.Urgent(ctx), l.config.Life, request.Claim.UID, func(ctx context.Context) (*machine.Machine, error) {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
+		limit := timeout
+		if request.Claim.Managed {
+			limit = managedTimeout
+		}
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		return l.create(ctx, &order{Launch: request, class: class, name: name})
 	})
@@ -47,7 +56,7 @@ func (l *Launcher) Create(ctx context.Context, class *nodeclass.Resolved, reques
 
 func (l *Launcher) create(ctx context.Context, o *order) (*machine.Machine, error) {
 	// The claim may have a machine under another name, if the provision mode has changed since.
-	elsewhere, err := l.config.Machines.Select(ctx, time.Time{}, func(m *machine.Machine) bool { return m.Name != o.name && belongsTo(m, o.Claim) })
+	elsewhere, err := l.config.Machines.Select(ctx, func(m *machine.Machine) bool { return m.Name != o.name && belongsTo(m, o.Claim) })
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +131,7 @@ func (l *Launcher) vouchFor(ctx context.Context, m *machine.Machine, open *launc
 		case read == nil || open == nil || open.over():
 			return l.afterLaunch(ctx, cmp.Or(read, m), open)
 		case read.ID == (machine.ID{}):
-			if err := l.config.Pace.Pause(ctx, since, 0); err != nil {
+			if err := l.config.Pace.Pause(ctx, since); err != nil {
 				return nil, providers.Errorf(providers.CloudUnavailable, "AKS has not named the VM of the Machine %s yet; retry", m.Name)
 			}
 		}

@@ -120,7 +120,16 @@ func (l *Launcher) start(cause context.Context, open *launch) {
 // so its own error means that ctx has ended.
 func (l *Launcher) follow(ctx context.Context, open *launch, m *machine.Machine) (failure, err error) {
 	var reported error
+	var ready *machine.Machine
 	if open.operation != nil {
+		ready = l.config.Machines.AwaitReady(ctx, m, open.operation)
+	}
+	if ready != nil {
+		l.note(open, ready)
+		if done, failure := l.finishExtensions(ctx, ready, true); done && ctx.Err() == nil {
+			return failure, nil
+		}
+	} else if open.operation != nil {
 		// Where the operation's end stays unknown, the machine's state tells it.
 		reported, _ = open.operation.Wait(ctx)
 	}
@@ -132,7 +141,7 @@ func (l *Launcher) follow(ctx context.Context, open *launch, m *machine.Machine)
 		if done && ctx.Err() == nil {
 			return failure, nil
 		}
-		if err := l.config.Pace.Pause(ctx, since, 0); err != nil {
+		if err := l.config.Pace.Pause(ctx, since); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -44,7 +45,7 @@ type Config struct {
 	Size func(ctx context.Context, name string) (*sku.Size, error)
 	// Window is how long a request whose answer was lost may still take effect.
 	Window time.Duration
-	// SweepInterval is the time between two searches for what nobody follows or holds.
+	// SweepInterval is the time between two searches for what nobody follows or, in a busy cluster, holds.
 	SweepInterval time.Duration
 }
 
@@ -54,6 +55,8 @@ type Launcher struct {
 	creates lifetime.Flights[string, *machine.Machine]
 	reboots lifetime.Flights[reboot, struct{}]
 	names   locks
+	// stirredAt is when a launch or a removal last may have left a stray.
+	stirredAt atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	open     map[machine.Name]*launch

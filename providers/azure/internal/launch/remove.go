@@ -46,9 +46,12 @@ func (l *Launcher) Delete(ctx context.Context, ref providers.InstanceRef) error 
 	}
 	joined := l.removalOf(id, ref.ClaimUID)
 	if joined == nil {
-		found, err := l.config.Machines.Owned(origin.Urgent(ctx), "providerId", ref)
-		if err != nil {
-			return err
+		// A record of any age will do, since the removal reads the machine again.
+		found := l.config.Machines.Remembered(id, ref.ClaimUID)
+		if found == nil {
+			if found, err = l.config.Machines.Owned(origin.Urgent(ctx), "providerId", ref); err != nil {
+				return err
+			}
 		}
 		l.mu.Lock()
 		joined = l.remove(ctx, found, onRequest)
@@ -82,6 +85,7 @@ func (l *Launcher) remove(cause context.Context, m *machine.Machine, why occasio
 	l.removals[m.Name] = started
 	l.config.Life.GoFor(cause, func(ctx context.Context) {
 		defer func() {
+			l.stir()
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			delete(l.removals, m.Name)
@@ -116,6 +120,8 @@ type deletion struct {
 	operation *machine.Operation
 	// freesQuota means that the machine counts against the quota as this process knows it.
 	freesQuota bool
+	// gone means that the name no longer had the machine, and whole that Azure removes its parts with it.
+	gone, whole bool
 }
 
 // beginDeletion reads first, because the name may have passed to another claim's machine.
@@ -124,7 +130,7 @@ func (l *Launcher) beginDeletion(ctx context.Context, m *machine.Machine) (begun
 	defer cancel()
 	err = l.names.with(ctx, m.Name, func() error {
 		current, err := l.config.Machines.Read(ctx, m.Name)
-		if err != nil || !same(current, m) {
+		if begun.gone = !same(current, m); err != nil || begun.gone {
 			return err
 		}
 		l.mu.Lock()
@@ -134,6 +140,7 @@ func (l *Launcher) beginDeletion(ctx context.Context, m *machine.Machine) (begun
 		l.mu.Unlock()
 		if current.State != machine.Deleting {
 			begun.freesQuota = current.State != machine.Failed
+			begun.whole = current.State == machine.Succeeded && current.TakesParts
 			begun.operation, err = l.config.Machines.Delete(ctx, current)
 		}
 		return err
@@ -145,25 +152,32 @@ func same(read, m *machine.Machine) bool {
 	return read != nil && read.Owned() && read.ClaimUID() == m.ClaimUID() && (m.ID == machine.ID{} || read.ID == m.ID)
 }
 
-func (l *Launcher) finishDeletion(ctx context.Context, m *machine.Machine, begun deletion, why occasion) error {
+// awaitDeletion returns nil once a read has shown that the machine is gone.
+func (l *Launcher) awaitDeletion(ctx context.Context, m *machine.Machine, begun deletion) error {
+	if begun.gone || (begun.operation != nil && l.config.Machines.AwaitGone(ctx, m, begun.operation)) {
+		return nil
+	}
 	var failure error
 	if begun.operation != nil {
-		failure, _ = begun.operation.Wait(ctx) // Only a read tells that the machine is gone.
+		failure, _ = begun.operation.Wait(ctx)
 	}
 	for since := time.Now(); ; {
 		current, err := l.config.Machines.Read(ctx, m.Name)
-		if err != nil {
+		if err != nil || !same(current, m) {
 			return err
-		}
-		if !same(current, m) {
-			break
 		}
 		if failure != nil || current.State != machine.Deleting {
 			return cmp.Or(failure, providers.Errorf(providers.CloudRefused, "its deletion has left it in the state %s", current.State))
 		}
-		if err := l.config.Pace.Pause(ctx, since, 0); err != nil {
+		if err := l.config.Pace.Pause(ctx, since); err != nil {
 			return err
 		}
+	}
+}
+
+func (l *Launcher) finishDeletion(ctx context.Context, m *machine.Machine, begun deletion, why occasion) error {
+	if err := l.awaitDeletion(ctx, m, begun); err != nil {
+		return err
 	}
 	if begun.freesQuota && why == onRequest {
 		if size, err := l.config.Size(ctx, m.Size); err == nil {
@@ -173,8 +187,8 @@ func (l *Launcher) finishDeletion(ctx context.Context, m *machine.Machine, begun
 	l.mu.Lock()
 	delete(l.followed, incarnationOf(m))
 	l.mu.Unlock()
-	// AKS removes the parts of a Machine that it has made in full.
-	mayLeaveParts := m.ID.VM != "" && (m.Name.IsVM() || why == afterFailure)
+	// A machine that was made in full takes its parts with it. Should one stay, the sweep finds it.
+	mayLeaveParts := m.ID.VM != "" && ((m.Name.IsVM() && !begun.whole) || why == afterFailure)
 	if stray := (machine.Stray{Name: machine.Name{Resource: m.ID.VM}, ClaimUID: m.ClaimUID()}); mayLeaveParts && l.deleteStray(ctx, stray) != nil {
 		l.tidy(ctx, stray, firstPause)
 	}

@@ -41,6 +41,7 @@ type order struct {
 
 // launch gets Azure to accept a machine, and follows it. The caller holds the name, which has no machine.
 func (l *Launcher) launch(ctx context.Context, o *order) (*machine.Machine, *launch, error) {
+	defer l.stir()
 	accepted, err := l.tryOfferings(ctx, o)
 	if err != nil {
 		if o.sentNIC {
@@ -140,7 +141,7 @@ func (l *Launcher) readBack(ctx context.Context, name machine.Name, exists bool)
 		if found != nil || err != nil || !exists || late {
 			return found, err
 		}
-		if err := l.config.Pace.Pause(ctx, since, 0); err != nil {
+		if err := l.config.Pace.Pause(ctx, since); err != nil {
 			return nil, armapi.Classify(err)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 const (
 	// graceWindows is how many consistency windows an interface or disk must be seen without a VM.
 	graceWindows = 4
+	// quietSweeps is how many sweep intervals may pass without a search for strays, while nothing is launched or removed.
+	quietSweeps = 6
 	// failuresKept is how long Await still tells of a failed launch.
 	failuresKept = 15 * time.Minute
 )
@@ -24,28 +26,22 @@ const (
 // keepSweeping finds what an earlier process, or a request whose answer was lost, has left.
 func (l *Launcher) keepSweeping(ctx context.Context) {
 	ctx = providers.WithCause(ctx, providers.Cause{Cluster: l.config.Cluster})
-	grace := graceWindows * l.config.Window
-	var suspects map[machine.Stray]bool
+	var last straySearch
 	// The first sweep may miss what the last process had only just asked for.
+	l.stir()
 	for first := true; ; first = false {
-		resumeErr := l.resumeAll(origin.Own(ctx, "finishing a launch that was left open"))
-		strays, strayErr := l.config.Machines.Strays(ctx)
-		newStrays := false
-		for stray := range strays {
-			if suspects[stray] {
-				l.tidy(origin.Own(ctx, "no VM holds the interface or disk"), stray, 0)
-			} else {
-				newStrays = true
-			}
+		err := l.resumeAll(origin.Own(ctx, "finishing a launch that was left open"))
+		if l.mayHaveStrays(last) {
+			var searchErr error
+			last, searchErr = l.searchForStrays(ctx, last)
+			err = errors.Join(err, searchErr)
 		}
-		suspects = strays
-		err := errors.Join(resumeErr, strayErr)
 		if err != nil && ctx.Err() == nil {
 			l.config.Logger.Warn("cannot look for unfinished launches and stray resources", zap.Error(err))
 		}
-		pause := max(l.config.SweepInterval, grace)
-		if first || newStrays || err != nil {
-			pause = grace
+		pause := max(l.config.SweepInterval, l.grace())
+		if first || last.foundNew || err != nil {
+			pause = l.grace()
 		}
 		if lifetime.Sleep(ctx, pause) != nil {
 			return
@@ -53,8 +49,42 @@ func (l *Launcher) keepSweeping(ctx context.Context) {
 	}
 }
 
+func (l *Launcher) grace() time.Duration { return graceWindows * l.config.Window }
+
+// straySearch is what one search saw. It is zero if that failed.
+type straySearch struct {
+	began    time.Time
+	suspects map[machine.Stray]bool
+	foundNew bool
+}
+
+func (l *Launcher) stir() { l.stirredAt.Store(new(time.Now())) }
+
+func (l *Launcher) mayHaveStrays(last straySearch) bool {
+	return len(last.suspects) > 0 || last.began.Before(l.stirredAt.Load().Add(l.grace())) ||
+		time.Since(last.began) >= quietSweeps*l.config.SweepInterval
+}
+
+// searchForStrays removes those that the last search saw too.
+func (l *Launcher) searchForStrays(ctx context.Context, last straySearch) (straySearch, error) {
+	began := time.Now()
+	strays, err := l.config.Machines.Strays(ctx)
+	if err != nil {
+		return straySearch{}, err
+	}
+	search := straySearch{began: began, suspects: strays}
+	for stray := range strays {
+		if last.suspects[stray] {
+			l.tidy(origin.Own(ctx, "no VM holds the interface or disk"), stray, 0)
+		} else {
+			search.foundNew = true
+		}
+	}
+	return search, nil
+}
+
 func (l *Launcher) resumeAll(ctx context.Context) error {
-	all, err := l.config.Machines.Select(ctx, time.Now().Add(-l.config.Window), func(*machine.Machine) bool { return true })
+	all, err := l.config.Machines.All(ctx)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,7 @@ func (s *Store) CreateVM(ctx context.Context, name Name, vm armcompute.VirtualMa
 	if err != nil {
 		return nil, nil, err
 	}
+	s.departed.forget(name)
 	operation, err := begin(ctx, s.config.Pace, func(ctx context.Context) (vmPut, error) {
 		return s.config.Clients.VMs.BeginCreateOrUpdate(ctx, place.NodeResourceGroup, name.Resource, vm,
 			&armcompute.VirtualMachinesClientBeginCreateOrUpdateOptions{IfNoneMatch: new("*")})
@@ -57,6 +58,7 @@ func (s *Store) CreateMachine(ctx context.Context, name Name, resource armcontai
 	if err != nil {
 		return nil, nil, err
 	}
+	s.departed.forget(name)
 	operation, err := begin(ctx, s.config.Pace, func(ctx context.Context) (machinePut, error) {
 		return s.config.Clients.Machines.BeginCreateOrUpdate(policy.WithHTTPHeader(ctx, body.MachineHeader()),
 			place.ResourceGroup, place.Cluster, name.Pool, name.Resource, resource,

@@ -60,8 +60,9 @@ type Machine struct {
 	State        State
 	CreatedAt    time.Time
 
-	// Identities and extensions are a plain VM's.
+	// These are a plain VM's. TakesParts means that Azure deletes its interfaces and OS disk with it.
 	Identities []string
+	TakesParts bool
 	extensions map[string]State
 
 	// Drifted, VMGone and Failure are what AKS says of a Machine.
@@ -69,7 +70,9 @@ type Machine struct {
 	VMGone  bool
 	Failure error
 
-	// acceptedAt is set until a read has shown a machine that this process launched.
+	// listed marks a record that comes from a listing.
+	listed bool
+	// acceptedAt is set until a direct read has shown a machine that this process launched.
 	acceptedAt time.Time
 	// deletedAt is when Azure accepted this process's request to delete the machine.
 	deletedAt      time.Time
@@ -168,6 +171,7 @@ func (p Place) readVM(name string, vm *armcompute.VirtualMachine) *Machine {
 		State:        stateOf(properties.ProvisioningState),
 		CreatedAt:    armapi.Value(properties.TimeCreated),
 		Identities:   slices.Collect(maps.Keys(armapi.Value(vm.Identity).UserAssignedIdentities)),
+		TakesParts:   takesParts(properties),
 		extensions:   map[string]State{},
 
 		systemIdentity: strings.Contains(string(armapi.Value(armapi.Value(vm.Identity).Type)), "SystemAssigned"),
@@ -178,6 +182,14 @@ func (p Place) readVM(name string, vm *armcompute.VirtualMachine) *Machine {
 		read.extensions[strings.ToLower(called)] = stateOf(armapi.Value(extension.Properties).ProvisioningState)
 	}
 	return read
+}
+
+func takesParts(vm armcompute.VirtualMachineProperties) bool {
+	staysBehind := func(nic *armcompute.NetworkInterfaceReference) bool {
+		return armapi.Value(armapi.Value(armapi.Value(nic).Properties).DeleteOption) != armcompute.DeleteOptionsDelete
+	}
+	return armapi.Value(armapi.Value(armapi.Value(vm.StorageProfile).OSDisk).DeleteOption) == armcompute.DiskDeleteOptionTypesDelete &&
+		!slices.ContainsFunc(armapi.Value(vm.NetworkProfile).NetworkInterfaces, staysBehind)
 }
 
 func (p Place) readMachine(name Name, resource *armcontainerservice.Machine) *Machine {

@@ -115,3 +115,12 @@ func machineOf(vm string) (Name, bool) {
 	}
 	return Name{Pool: parts[1], Resource: parts[2]}, true
 }
+
+// holdersOf returns the names under which a VM may be recorded: its own, and that of its Machine.
+func holdersOf(vm string) []Name {
+	holders := []Name{{Resource: vm}}
+	if name, ok := machineOf(vm); ok {
+		holders = append(holders, name)
+	}
+	return holders
+}

@@ -5,61 +5,13 @@ import (
 	"context"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"sawmill.dev/sawmill/providers/azure/internal/armapi"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
-	"sawmill.dev/sawmill/providers/internal/origin"
 )
-
-// pollsPerSecond is what all of an account's polling may take of ARM's 25 reads a second.
-const pollsPerSecond = 15
-
-// Pace spaces an account's polls. It is ready to use when zero.
-type Pace struct {
-	mu sync.Mutex
-	// waiting counts the pauses under way, and byCluster divides them.
-	waiting   int
-	byCluster map[string]int
-}
-
-// count adds to a cluster's pauses, and returns how long they must be. Each cluster has an equal
-// share of the polls, so a flood's launches do not hide the end of its neighbour's.
-func (p *Pace) count(cluster string, added int) time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.byCluster == nil {
-		p.byCluster = map[string]int{}
-	}
-	p.waiting += added
-	if p.byCluster[cluster] += added; p.byCluster[cluster] == 0 {
-		delete(p.byCluster, cluster)
-	}
-	return time.Duration(min(p.waiting, p.byCluster[cluster]*len(p.byCluster))) * time.Second / pollsPerSecond
-}
-
-// Pause waits before the next poll of something that began at since. The pauses stay within the
-// smallest bucket that a poll draws on, that of one VM's reads: 36, and 12 more a minute.
-func (p *Pace) Pause(ctx context.Context, since time.Time, atLeast time.Duration) error {
-	var crowd time.Duration
-	// A Create waits for these polls, so only the budget holds them back.
-	if !origin.IsUrgent(ctx) {
-		crowd = p.count(origin.Cluster(ctx), 1)
-		defer p.count(origin.Cluster(ctx), -1)
-	}
-	pause := 30 * time.Second
-	switch age := time.Since(since); {
-	case age < time.Minute:
-		pause = min(max(age/2, 250*time.Millisecond), 3*time.Second)
-	case age < 10*time.Minute:
-		pause = 6 * time.Second
-	}
-	return lifetime.Sleep(ctx, max(pause, crowd, atLeast))
-}
 
 // Operation is a request that ARM has accepted.
 type Operation struct {
@@ -89,9 +41,8 @@ func begin[T any](ctx context.Context, pace *Pace, request func(context.Context)
 // Wait returns the failure that the operation ended with. Its own error means that the end is not known.
 func (o *Operation) Wait(ctx context.Context) (failure, err error) {
 	defer func() { o.change.Ended(failure, err) }()
-	for !o.done() {
-		seconds, _ := strconv.Atoi(o.last.Header.Get("Retry-After"))
-		if err := o.pace.Pause(ctx, o.began, min(time.Duration(seconds)*time.Second, time.Minute)); err != nil {
+	for polledAt := o.began; !o.done(); polledAt = time.Now() {
+		if err := o.pace.pauseFrom(ctx, polledAt, o.began, min(o.retryAfter(), time.Minute)); err != nil {
 			return nil, armapi.Classify(err)
 		}
 		answer, err := o.poll(ctx) //nolint:bodyclose // The poller has read and closed it.
@@ -113,6 +64,14 @@ func (o *Operation) Wait(ctx context.Context) (failure, err error) {
 		return err, nil
 	}
 	return nil, err
+}
+
+// succeeded takes the place of Wait, for an operation whose success its machine has shown.
+func (o *Operation) succeeded() { o.change.Ended(nil, nil) }
+
+func (o *Operation) retryAfter() time.Duration {
+	seconds, _ := strconv.Atoi(o.last.Header.Get("Retry-After"))
+	return time.Duration(seconds) * time.Second
 }
 
 // complete makes a request and waits for the success of its operation.

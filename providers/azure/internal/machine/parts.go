@@ -108,11 +108,7 @@ func (s *Store) Strays(ctx context.Context) (map[Stray]bool, error) {
 // DeleteStray deletes the disk and the interface that have a stray's name and claim, and waits for that.
 // It leaves them alone while there is a VM of that name, or a Machine that AKS may be making one for.
 func (s *Store) DeleteStray(ctx context.Context, stray Stray) error {
-	holders := []Name{stray.Name}
-	if name, ok := machineOf(stray.Name.Resource); ok {
-		holders = append(holders, name)
-	}
-	for _, name := range holders {
+	for _, name := range holdersOf(stray.Name.Resource) {
 		if holder, err := s.Read(ctx, name); holder != nil || err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"sawmill.dev/sawmill/providers"
@@ -24,6 +25,8 @@ type Place struct {
 	NodeResourceGroup      string
 	// Pool may be empty. Machines in other pools are found by their VMs.
 	Pool string
+	// LaunchPool is Pool, or empty if new machines are plain VMs.
+	LaunchPool string
 }
 
 // Config sets up a Store.
@@ -39,13 +42,18 @@ type Config struct {
 
 // Store is one cluster's machines.
 type Store struct {
-	config Config
-	known  *inventory.Inventory[*Machine]
+	config   Config
+	known    *inventory.Inventory[*Machine]
+	departed departures
+	// watchers counts the operations that are followed, and pages the calls of the last listing.
+	watchers, pages atomic.Int32
+	// listedWideAt belongs to sweep, which never runs twice at once.
+	listedWideAt time.Time
 }
 
 // NewStore calls no cloud.
 func NewStore(config Config) *Store {
-	s := &Store{config: config}
+	s := &Store{config: config, departed: departures{maxAge: config.MaxAge, at: map[Name]time.Time{}}}
 	s.known = inventory.New(inventory.Config[*Machine]{
 		Life: config.Life, Sweep: s.sweep, Lookup: s.lookup, Merge: s.merge, MaxAge: config.MaxAge, Window: config.Window,
 	})
@@ -60,6 +68,9 @@ func (s *Store) merge(known, read *Machine) *Machine {
 	}
 	merged := *read
 	merged.ID = cmp.Or(read.ID, known.ID)
+	if read.listed {
+		merged.acceptedAt = known.acceptedAt
+	}
 	if time.Since(known.deletedAt) < s.config.Window {
 		merged.State, merged.deletedAt = Deleting, known.deletedAt
 	}
@@ -69,23 +80,25 @@ func (s *Store) merge(known, read *Machine) *Machine {
 // TakeOver starts the consistency window.
 func (s *Store) TakeOver() { s.known.TakeOver(time.Now()) }
 
+func (s *Store) settledAt() time.Time { return s.known.TakenOver().Add(s.config.Window) }
+
 // SweptAt is when the last complete listing began.
 func (s *Store) SweptAt() time.Time { return s.known.SweptAt() }
 
-// List returns the cluster's machines that have a provider ID, in the order of those, or fails.
+// All returns the cluster's machines, or fails.
+func (s *Store) All(ctx context.Context) ([]*Machine, error) { return s.known.List(ctx, owner) }
+
+// List returns those of All that have a provider ID, in the order of those.
 func (s *Store) List(ctx context.Context) ([]*Machine, error) {
-	all, err := s.known.List(ctx, owner)
+	all, err := s.All(ctx)
 	all = slices.DeleteFunc(all, func(m *Machine) bool { return m.ID == ID{} })
 	slices.SortFunc(all, func(a, b *Machine) int { return cmp.Compare(a.ID.VM, b.ID.VM) })
 	return all, err
 }
 
-// Select returns the machines that match, as of a listing that began no earlier than notBefore and by this process.
-func (s *Store) Select(ctx context.Context, notBefore time.Time, match func(*Machine) bool) ([]*Machine, error) {
-	if takenOver := s.known.TakenOver(); notBefore.Before(takenOver) {
-		notBefore = takenOver
-	}
-	if err := s.known.Sync(ctx, notBefore); err != nil {
+// Select returns the machines that match, as of any listing by this process.
+func (s *Store) Select(ctx context.Context, match func(*Machine) bool) ([]*Machine, error) {
+	if err := s.known.Sync(ctx, s.known.TakenOver()); err != nil {
 		return nil, err
 	}
 	return s.known.Select(owner, match), nil
@@ -138,6 +151,16 @@ func (s *Store) Owned(ctx context.Context, field string, ref providers.InstanceR
 	return found, nil
 }
 
+// Remembered returns the last record of a claim's machine, however old, or nil.
+func (s *Store) Remembered(id ID, claimUID string) *Machine {
+	for _, name := range holdersOf(id.VM) {
+		if known, ok := s.known.Peek(name.String()); ok && known.ID == id && known.Serves(claimUID) {
+			return known
+		}
+	}
+	return nil
+}
+
 // find says of a Machine that it is not found only if its VM is not found either.
 func (s *Store) find(ctx context.Context, id ID, claimUID string) (*Machine, error) {
 	vm := Name{Resource: id.VM}
@@ -147,16 +170,26 @@ func (s *Store) find(ctx context.Context, id ID, claimUID string) (*Machine, err
 		read := s.Read
 		if known, ok := s.known.Peek(name.String()); ok && wanted(known) {
 			read = s.recall
+		} else if !ok && s.departed.has(name) {
+			return s.findVM(ctx, vm, wanted)
 		}
 		found, err := read(ctx, name)
 		if (found != nil && found.ID == id) || (err != nil && providers.ReasonOf(err) != providers.InstanceNotFound) {
 			return found, err
 		}
 	}
-	if known, ok := s.known.Peek(vm.String()); ok && wanted(known) {
+	return s.findVM(ctx, vm, wanted)
+}
+
+func (s *Store) findVM(ctx context.Context, vm Name, wanted func(*Machine) bool) (*Machine, error) {
+	switch known, ok := s.known.Peek(vm.String()); {
+	case ok && wanted(known):
 		return s.recall(ctx, vm)
+	case !ok && s.departed.has(vm):
+		return nil, providers.Errorf(providers.InstanceNotFound, "%s has been deleted", vm)
+	default:
+		return s.known.Refresh(ctx, vm.String())
 	}
-	return s.known.Refresh(ctx, vm.String())
 }
 
 func (s *Store) recall(ctx context.Context, name Name) (*Machine, error) {

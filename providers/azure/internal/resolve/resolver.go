@@ -57,6 +57,8 @@ type outcome struct {
 	faults readiness.Faults
 	// imagesNote says why images that are ready could not be renewed.
 	imagesNote error
+	// listedGUID is that of the virtual network, if the listing that found it showed the subnet too.
+	listedGUID string
 }
 
 // Selected returns what a class selects, for catalogs and drift. It is Ready without the checks that
@@ -139,7 +141,8 @@ func (r *Resolver) selection(ctx context.Context, request request) *outcome {
 	if dns := resolved.Spec.LocalDNS; dns != nil {
 		resolved.LocalDNS = dns.Mode == "Required" || (dns.Mode == "Preferred" && request.status.LocalDNSState == nodeclass.LocalDNSEnabled)
 	}
-	found := &outcome{resolved: resolved, faults: readiness.Faults{nodeclass.SubnetsReady: r.account.findSubnet(ctx, request.mode(), resolved)}}
+	found := &outcome{resolved: resolved, faults: readiness.Faults{}}
+	found.faults[nodeclass.SubnetsReady] = r.account.findSubnet(ctx, request.mode(), found)
 	kubernetes, upgraded, err := r.chooseVersion(ctx, request)
 	if err != nil {
 		found.faults[nodeclass.KubernetesVersionReady] = err
@@ -155,7 +158,7 @@ func (r *Resolver) selection(ctx context.Context, request request) *outcome {
 func (r *Resolver) checked(ctx context.Context, request request) *outcome {
 	found := r.selection(ctx, request)
 	if found.faults[nodeclass.SubnetsReady] == nil {
-		found.faults[nodeclass.SubnetsReady] = r.account.checkSubnet(ctx, request.mode(), found.resolved)
+		found.faults[nodeclass.SubnetsReady] = r.account.checkSubnet(ctx, request.mode(), found.resolved, found.listedGUID)
 	}
 	if found.faults[nodeclass.ValidationSucceeded] == nil {
 		found.faults[nodeclass.ValidationSucceeded] = r.checkCluster(ctx, request.mode(), found.resolved)

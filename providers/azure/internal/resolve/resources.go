@@ -18,23 +18,23 @@ import (
 
 // resource is the outcome of reading one.
 type resource struct {
-	// fact is the one thing that is wanted of it, if any.
-	fact string
+	// subnetID and vnetGUID are set where they are wanted of it.
+	subnetID, vnetGUID string
 	// refusal is ARM's 403 or 404. Both are answers, which a user can mend.
 	refusal error
 }
 
 func (r resource) forbidden() bool { return armapi.Status(r.refusal) == http.StatusForbidden }
 
-func (a *Account) read(ctx context.Context, mode cache.Mode, id string, get func(context.Context) (string, error)) (resource, error) {
+func (a *Account) read(ctx context.Context, mode cache.Mode, id string, get func(context.Context) (resource, error)) (resource, error) {
 	found, err := a.resources.Get(ctx, strings.ToLower(id), cache.Lookup[resource]{
 		Mode: mode,
 		Load: func(ctx context.Context) (cache.Answer[resource], error) {
-			fact, err := get(ctx)
+			got, err := get(ctx)
 			if status := armapi.Status(err); status == http.StatusForbidden || status == http.StatusNotFound {
 				return cache.Answer[resource]{Value: resource{refusal: armapi.Classify(err)}}, nil
 			}
-			return cache.Answer[resource]{Value: resource{fact: fact}}, armapi.Classify(err)
+			return cache.Answer[resource]{Value: got}, armapi.Classify(err)
 		},
 		Judge: func(found resource) cache.Found {
 			if found.refusal != nil {
@@ -50,14 +50,16 @@ func (a *Account) read(ctx context.Context, mode cache.Mode, id string, get func
 }
 
 // findSubnet fills in the class's subnet, and the cluster's if AKS made its network.
-func (a *Account) findSubnet(ctx context.Context, mode cache.Mode, resolved *nodeclass.Resolved) error {
+func (a *Account) findSubnet(ctx context.Context, mode cache.Mode, found *outcome) error {
 	const field, invalid = "spec.vnetSubnetID", "SubnetIDInvalid"
+	resolved := found.resolved
 	cluster := &resolved.Cluster
 	if cluster.SubnetID == "" {
-		var err error
-		if cluster.SubnetID, err = a.managedSubnet(ctx, mode, *cluster); err != nil {
+		managed, err := a.managedNetwork(ctx, mode, *cluster)
+		if err != nil {
 			return err
 		}
+		cluster.SubnetID, found.listedGUID = managed.subnetID, managed.vnetGUID
 	}
 	own, ok := nodeclass.ParseSubnet(cluster.SubnetID)
 	if !ok {
@@ -77,42 +79,60 @@ func (a *Account) findSubnet(ctx context.Context, mode cache.Mode, resolved *nod
 	return nil
 }
 
-func (a *Account) managedSubnet(ctx context.Context, mode cache.Mode, cluster nodeclass.Cluster) (string, error) {
-	found, err := a.read(ctx, mode, "the virtual networks of "+cluster.NodeResourceGroup, func(ctx context.Context) (id string, err error) {
+// managedNetwork gives the network's GUID only if it has seen the subnet in it.
+func (a *Account) managedNetwork(ctx context.Context, mode cache.Mode, cluster nodeclass.Cluster) (resource, error) {
+	found, err := a.read(ctx, mode, "the virtual networks of "+cluster.NodeResourceGroup, func(ctx context.Context) (managed resource, err error) {
 		client, err := armapi.In(a.clients, cluster.SubscriptionID, armnetwork.NewVirtualNetworksClient)
 		if err != nil {
-			return "", err
+			return managed, err
 		}
 		err = armapi.EachPage(ctx, client.NewListPager(cluster.NodeResourceGroup, nil), func(page armnetwork.VirtualNetworksClientListResponse) {
 			for _, network := range page.Value {
 				if cluster.SubnetID = armapi.Value(armapi.Value(network).ID) + "/subnets/aks-subnet"; cluster.ManagedVNet() {
-					id = cluster.SubnetID
+					managed = resource{subnetID: cluster.SubnetID, vnetGUID: guidIfHolds(network, cluster.SubnetID)}
 				}
 			}
 		})
-		return id, err
+		return managed, err
 	})
-	if err == nil && found.fact == "" {
+	if err == nil && found.subnetID == "" {
 		err = readiness.NotReady("SubnetNotFound", "",
 			"AKS names no subnet for the cluster, and the server sees no network of AKS's in %s; state the subnet in the server's config",
 			cluster.NodeResourceGroup)
 	}
-	return found.fact, err
+	return found, err
+}
+
+func guidIfHolds(network *armnetwork.VirtualNetwork, subnetID string) string {
+	properties := armapi.Value(network.Properties)
+	for _, subnet := range properties.Subnets {
+		if strings.EqualFold(armapi.Value(armapi.Value(subnet).ID), subnetID) {
+			return armapi.Value(properties.ResourceGUID)
+		}
+	}
+	return ""
 }
 
 // checkSubnet also fills in the GUID of the virtual network, where VMs need it.
-func (a *Account) checkSubnet(ctx context.Context, mode cache.Mode, resolved *nodeclass.Resolved) error {
+func (a *Account) checkSubnet(ctx context.Context, mode cache.Mode, resolved *nodeclass.Resolved, listedGUID string) error {
 	subnet, cluster := resolved.Subnet, &resolved.Cluster
-	found, err := a.read(ctx, mode, subnet.ID, func(ctx context.Context) (string, error) {
+	needsGUID := cluster.Mode == nodeclass.ModeVM && cluster.Overlay() && cluster.VNetGUID == ""
+	if listedGUID != "" {
+		if needsGUID {
+			cluster.VNetGUID = listedGUID
+		}
+		return nil
+	}
+	found, err := a.read(ctx, mode, subnet.ID, func(ctx context.Context) (resource, error) {
 		client, err := armapi.In(a.clients, subnet.SubscriptionID, armnetwork.NewSubnetsClient)
 		if err == nil {
 			_, err = client.Get(ctx, subnet.ResourceGroup, subnet.VNet, subnet.Name, nil)
 		}
-		return "", err
+		return resource{}, err
 	})
-	if err == nil && found.refusal == nil && cluster.Mode == nodeclass.ModeVM && cluster.Overlay() && cluster.VNetGUID == "" {
+	if err == nil && found.refusal == nil && needsGUID {
 		found, err = a.readVNetGUID(ctx, mode, subnet)
-		cluster.VNetGUID = found.fact
+		cluster.VNetGUID = found.vnetGUID
 	}
 	switch {
 	case err != nil || found.refusal == nil:
@@ -127,13 +147,13 @@ func (a *Account) checkSubnet(ctx context.Context, mode cache.Mode, resolved *no
 }
 
 func (a *Account) readVNetGUID(ctx context.Context, mode cache.Mode, subnet nodeclass.Subnet) (resource, error) {
-	return a.read(ctx, mode, subnet.VNetID(), func(ctx context.Context) (string, error) {
+	return a.read(ctx, mode, subnet.VNetID(), func(ctx context.Context) (resource, error) {
 		client, err := armapi.In(a.clients, subnet.SubscriptionID, armnetwork.NewVirtualNetworksClient)
 		if err != nil {
-			return "", err
+			return resource{}, err
 		}
 		got, err := client.Get(ctx, subnet.ResourceGroup, subnet.VNet, nil)
-		return armapi.Value(armapi.Value(got.Properties).ResourceGUID), err
+		return resource{vnetGUID: armapi.Value(armapi.Value(got.Properties).ResourceGUID)}, err
 	})
 }
 
@@ -142,12 +162,12 @@ func (a *Account) checkEncryptionSet(ctx context.Context, mode cache.Mode, id st
 	if err != nil {
 		return readiness.NotReady(reasonCluster, "", "the disk encryption set %q is not a resource ID; correct it in the server's config", id)
 	}
-	found, err := a.read(ctx, mode, id, func(ctx context.Context) (string, error) {
+	found, err := a.read(ctx, mode, id, func(ctx context.Context) (resource, error) {
 		client, err := armapi.In(a.clients, parts.SubscriptionID, armcompute.NewDiskEncryptionSetsClient)
 		if err == nil {
 			_, err = client.Get(ctx, parts.ResourceGroupName, parts.Name, nil)
 		}
-		return "", err
+		return resource{}, err
 	})
 	switch {
 	case err != nil || found.refusal == nil:
