@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// leastPerDelete is the request, and one read that shows its end.
-	leastPerDelete = 2
 	// leastPerIdleHour is one listing for each of the server's refresh intervals.
 	leastPerIdleHour = 60
 	// launchTail is longer than the polls and tags that follow a launch's operation.
@@ -30,14 +28,20 @@ const (
 // azureMode is a way to make AKS nodes.
 type azureMode struct {
 	name, provisionMode string
-	leastPerLaunch      float64
+	launch, delete      leastCalls
 }
 
+// leastCalls is what the API demands for machines that come or go together.
+type leastCalls struct{ each, shared float64 }
+
+func (l leastCalls) per(machines int) float64 { return l.each + l.shared/float64(machines) }
+
+// One listing shows the outcome for all.
 var azureModes = []azureMode{
-	// The PUT, and one read of its outcome.
-	{"Machines", "aksmachineapi", 2},
-	// PUTs of the interface, the VM and two extensions, and one read of the VM's outcome.
-	{"VMs", "aksscriptless", 5},
+	// A PUT each. One request can delete them all.
+	{"Machines", "aksmachineapi", leastCalls{1, 1}, leastCalls{0, 2}},
+	// PUTs of the VM, which can carry its interface, and of two extensions. A DELETE each.
+	{"VMs", "aksscriptless", leastCalls{3, 1}, leastCalls{1, 1}},
 }
 
 func azureWork(s sizes) string {
@@ -66,8 +70,8 @@ func measureAzure(ctx context.Context, t trial) (o outcome, _ error) {
 		o.noteCalls(metric, made, per)
 	}
 	for i, mode := range azureModes {
-		add(mode.name+", ARM calls per launch", counted[i].launching, float64(t.azureMachines), mode.leastPerLaunch)
-		add(mode.name+", ARM calls per delete", counted[i].deleting, float64(t.azureMachines), leastPerDelete)
+		add(mode.name+", ARM calls per launch", counted[i].launching, float64(t.azureMachines), mode.launch.per(t.azureMachines))
+		add(mode.name+", ARM calls per delete", counted[i].deleting, float64(t.azureMachines), mode.delete.per(t.azureMachines))
 		add(mode.name+", ARM calls per idle cluster-hour", counted[i].idle, t.azureQuiet.Hours(), leastPerIdleHour)
 	}
 	return o, nil
