@@ -67,7 +67,7 @@ var allSizes = map[string]sizes{
 		pools: 50, classes: 10, memoryWindow: 6 * time.Minute, catalogWindow: 2 * time.Minute,
 		pods: 1000, readsWindow: 10 * time.Second,
 		scaleClusters: 500, scaleMachines: 200, scaleWindow: 5 * time.Minute, restartMachines: 500,
-		azureMachines: 20, azureOperation: 45 * time.Second, azureQuiet: 30 * time.Minute,
+		azureMachines: 20, azureOperation: 45 * time.Second, azureQuiet: 10 * time.Minute,
 	},
 	"short": {
 		name: "short", runs: 1, clusters: 20,
