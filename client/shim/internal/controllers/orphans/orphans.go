@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,12 +15,11 @@ import (
 
 	sawmill "sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/client/shim/internal/lookup"
+	"sawmill.dev/sawmill/internal/orphan"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
 const (
-	// clockSkew is how far the cloud's clock may lag the API server's.
-	clockSkew   = 2 * time.Minute
 	listTimeout = 2 * time.Minute
 	pageSize    = 500
 	workers     = 20
@@ -67,7 +64,7 @@ func (c *Collector) collect(ctx context.Context) error {
 	if err := c.config.Kube.List(ctx, &cached, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("listing cached claims: %w", err)
 	}
-	suspects := unowned(instances, cached.Items)
+	suspects := orphan.Among(instances, cached.Items)
 	if len(suspects) == 0 {
 		return nil
 	}
@@ -75,7 +72,7 @@ func (c *Collector) collect(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing claims: %w", err)
 	}
-	orphans := unowned(suspects, claims)
+	orphans := orphan.Among(suspects, claims)
 	failures := make([]error, len(orphans))
 	workqueue.ParallelizeUntil(ctx, workers, len(orphans), func(i int) { failures[i] = c.remove(ctx, orphans[i]) })
 	return errors.Join(failures...)
@@ -96,33 +93,6 @@ func (c *Collector) liveClaims(ctx context.Context) ([]karpv1.NodeClaim, error) 
 			return claims, nil
 		}
 	}
-}
-
-// unowned returns the collectable machines that no claim records, or may yet record.
-func unowned(instances []*sawmillv1.Instance, claims []karpv1.NodeClaim) []*sawmillv1.Instance {
-	recorded := sets.New[string]()
-	var launching []*karpv1.NodeClaim
-	for i := range claims {
-		if id := claims[i].Status.ProviderID; id != "" {
-			recorded.Insert(id)
-		} else {
-			launching = append(launching, &claims[i])
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(instances), func(instance *sawmillv1.Instance) bool {
-		return !instance.GetCollectable() ||
-			instance.GetState() == sawmillv1.InstanceState_INSTANCE_STATE_TERMINATING ||
-			recorded.Has(instance.GetProviderId()) ||
-			slices.ContainsFunc(launching, func(claim *karpv1.NodeClaim) bool { return couldOwn(claim, instance) })
-	})
-}
-
-func couldOwn(claim *karpv1.NodeClaim, instance *sawmillv1.Instance) bool {
-	if uid := instance.GetClaimUid(); uid != "" {
-		return uid == string(claim.UID)
-	}
-	launched := instance.GetLaunchTime()
-	return launched == nil || claim.CreationTimestamp.Time.Before(launched.AsTime().Add(clockSkew))
 }
 
 func (c *Collector) remove(ctx context.Context, instance *sawmillv1.Instance) error {
