@@ -680,6 +680,116 @@ func (x *ClaimDrift) GetFault() string {
 	return ""
 }
 
+// PreviewNodeClassRequest is what ResolveNodeClass takes.
+type PreviewNodeClassRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name in the server's config.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The NodeClass.
+	NodeClass *NodeClass `protobuf:"bytes,2,opt,name=node_class,json=nodeClass,proto3" json:"node_class,omitempty"`
+	// What the cluster knows of itself.
+	ClusterInfo   *ClusterInfo `protobuf:"bytes,3,opt,name=cluster_info,json=clusterInfo,proto3" json:"cluster_info,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewNodeClassRequest) Reset() {
+	*x = PreviewNodeClassRequest{}
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewNodeClassRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewNodeClassRequest) ProtoMessage() {}
+
+func (x *PreviewNodeClassRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewNodeClassRequest.ProtoReflect.Descriptor instead.
+func (*PreviewNodeClassRequest) Descriptor() ([]byte, []int) {
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PreviewNodeClassRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *PreviewNodeClassRequest) GetNodeClass() *NodeClass {
+	if x != nil {
+		return x.NodeClass
+	}
+	return nil
+}
+
+func (x *PreviewNodeClassRequest) GetClusterInfo() *ClusterInfo {
+	if x != nil {
+		return x.ClusterInfo
+	}
+	return nil
+}
+
+// PreviewNodeClassResponse is the state that the NodeClass would be in.
+type PreviewNodeClassResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kind's readiness conditions, and last of all Ready, whose message gives the causes.
+	Conditions    []*Condition `protobuf:"bytes,1,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewNodeClassResponse) Reset() {
+	*x = PreviewNodeClassResponse{}
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewNodeClassResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewNodeClassResponse) ProtoMessage() {}
+
+func (x *PreviewNodeClassResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewNodeClassResponse.ProtoReflect.Descriptor instead.
+func (*PreviewNodeClassResponse) Descriptor() ([]byte, []int) {
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PreviewNodeClassResponse) GetConditions() []*Condition {
+	if x != nil {
+		return x.Conditions
+	}
+	return nil
+}
+
 // GetCallerRequest names a cluster that the caller means to work with.
 type GetCallerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -691,7 +801,7 @@ type GetCallerRequest struct {
 
 func (x *GetCallerRequest) Reset() {
 	*x = GetCallerRequest{}
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[9]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +813,7 @@ func (x *GetCallerRequest) String() string {
 func (*GetCallerRequest) ProtoMessage() {}
 
 func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[9]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +826,7 @@ func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallerRequest.ProtoReflect.Descriptor instead.
 func (*GetCallerRequest) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{9}
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetCallerRequest) GetCluster() string {
@@ -741,7 +851,7 @@ type GetCallerResponse struct {
 
 func (x *GetCallerResponse) Reset() {
 	*x = GetCallerResponse{}
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[10]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +863,7 @@ func (x *GetCallerResponse) String() string {
 func (*GetCallerResponse) ProtoMessage() {}
 
 func (x *GetCallerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[10]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +876,7 @@ func (x *GetCallerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallerResponse.ProtoReflect.Descriptor instead.
 func (*GetCallerResponse) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{10}
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetCallerResponse) GetRole() string {
@@ -801,7 +911,7 @@ type CheckPermissionsRequest struct {
 
 func (x *CheckPermissionsRequest) Reset() {
 	*x = CheckPermissionsRequest{}
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[11]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -813,7 +923,7 @@ func (x *CheckPermissionsRequest) String() string {
 func (*CheckPermissionsRequest) ProtoMessage() {}
 
 func (x *CheckPermissionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[11]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -826,7 +936,7 @@ func (x *CheckPermissionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckPermissionsRequest.ProtoReflect.Descriptor instead.
 func (*CheckPermissionsRequest) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{11}
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CheckPermissionsRequest) GetCluster() string {
@@ -851,7 +961,7 @@ type CheckPermissionsResponse struct {
 
 func (x *CheckPermissionsResponse) Reset() {
 	*x = CheckPermissionsResponse{}
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[12]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +973,7 @@ func (x *CheckPermissionsResponse) String() string {
 func (*CheckPermissionsResponse) ProtoMessage() {}
 
 func (x *CheckPermissionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[12]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +986,7 @@ func (x *CheckPermissionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckPermissionsResponse.ProtoReflect.Descriptor instead.
 func (*CheckPermissionsResponse) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{12}
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CheckPermissionsResponse) GetPrincipal() string {
@@ -919,7 +1029,7 @@ type Permission struct {
 
 func (x *Permission) Reset() {
 	*x = Permission{}
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[13]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1041,7 @@ func (x *Permission) String() string {
 func (*Permission) ProtoMessage() {}
 
 func (x *Permission) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[13]
+	mi := &file_sawmill_v1_diagnostics_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1054,7 @@ func (x *Permission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Permission.ProtoReflect.Descriptor instead.
 func (*Permission) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{13}
+	return file_sawmill_v1_diagnostics_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Permission) GetAction() string {
@@ -1047,7 +1157,17 @@ const file_sawmill_v1_diagnostics_service_proto_rawDesc = "" +
 	"\x0ecurrent_reason\x18\x02 \x01(\tR\rcurrentReason\x12'\n" +
 	"\x0fproposed_reason\x18\x03 \x01(\tR\x0eproposedReason\x12\x16\n" +
 	"\x06fields\x18\x04 \x03(\tR\x06fields\x12\x14\n" +
-	"\x05fault\x18\x05 \x01(\tR\x05fault\"8\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05fault\"\xb9\x01\n" +
+	"\x17PreviewNodeClassRequest\x12$\n" +
+	"\acluster\x18\x01 \x01(\tB\n" +
+	"\xbaH\a\xc8\x01\x01r\x02\x18dR\acluster\x12<\n" +
+	"\n" +
+	"node_class\x18\x02 \x01(\v2\x15.sawmill.v1.NodeClassB\x06\xbaH\x03\xc8\x01\x01R\tnodeClass\x12:\n" +
+	"\fcluster_info\x18\x03 \x01(\v2\x17.sawmill.v1.ClusterInfoR\vclusterInfo\"Q\n" +
+	"\x18PreviewNodeClassResponse\x125\n" +
+	"\n" +
+	"conditions\x18\x01 \x03(\v2\x15.sawmill.v1.ConditionR\n" +
+	"conditions\"8\n" +
 	"\x10GetCallerRequest\x12$\n" +
 	"\acluster\x18\x01 \x01(\tB\n" +
 	"\xbaH\a\xc8\x01\x01r\x02\x18dR\acluster\"S\n" +
@@ -1070,10 +1190,11 @@ const file_sawmill_v1_diagnostics_service_proto_rawDesc = "" +
 	"\aallowed\x18\x04 \x01(\bH\x00R\aallowed\x88\x01\x01\x12\x16\n" +
 	"\x06detail\x18\x05 \x01(\tR\x06detailB\n" +
 	"\n" +
-	"\b_allowed2\xfe\x02\n" +
+	"\b_allowed2\xe3\x03\n" +
 	"\x12DiagnosticsService\x12Z\n" +
 	"\rExplainLaunch\x12 .sawmill.v1.ExplainLaunchRequest\x1a!.sawmill.v1.ExplainLaunchResponse\"\x04\x98\x86\x1c\x01\x12W\n" +
-	"\fPreviewDrift\x12\x1f.sawmill.v1.PreviewDriftRequest\x1a .sawmill.v1.PreviewDriftResponse\"\x04\x98\x86\x1c\x01\x12N\n" +
+	"\fPreviewDrift\x12\x1f.sawmill.v1.PreviewDriftRequest\x1a .sawmill.v1.PreviewDriftResponse\"\x04\x98\x86\x1c\x01\x12c\n" +
+	"\x10PreviewNodeClass\x12#.sawmill.v1.PreviewNodeClassRequest\x1a$.sawmill.v1.PreviewNodeClassResponse\"\x04\x98\x86\x1c\x01\x12N\n" +
 	"\tGetCaller\x12\x1c.sawmill.v1.GetCallerRequest\x1a\x1d.sawmill.v1.GetCallerResponse\"\x04\x98\x86\x1c\x01\x12c\n" +
 	"\x10CheckPermissions\x12#.sawmill.v1.CheckPermissionsRequest\x1a$.sawmill.v1.CheckPermissionsResponse\"\x04\x98\x86\x1c\x03B0Z.sawmill.dev/sawmill/proto/sawmill/v1;sawmillv1b\x06proto3"
 
@@ -1089,7 +1210,7 @@ func file_sawmill_v1_diagnostics_service_proto_rawDescGZIP() []byte {
 	return file_sawmill_v1_diagnostics_service_proto_rawDescData
 }
 
-var file_sawmill_v1_diagnostics_service_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_sawmill_v1_diagnostics_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_sawmill_v1_diagnostics_service_proto_goTypes = []any{
 	(*ExplainLaunchRequest)(nil),     // 0: sawmill.v1.ExplainLaunchRequest
 	(*ExplainLaunchResponse)(nil),    // 1: sawmill.v1.ExplainLaunchResponse
@@ -1100,49 +1221,57 @@ var file_sawmill_v1_diagnostics_service_proto_goTypes = []any{
 	(*PreviewDriftResponse)(nil),     // 6: sawmill.v1.PreviewDriftResponse
 	(*FieldChange)(nil),              // 7: sawmill.v1.FieldChange
 	(*ClaimDrift)(nil),               // 8: sawmill.v1.ClaimDrift
-	(*GetCallerRequest)(nil),         // 9: sawmill.v1.GetCallerRequest
-	(*GetCallerResponse)(nil),        // 10: sawmill.v1.GetCallerResponse
-	(*CheckPermissionsRequest)(nil),  // 11: sawmill.v1.CheckPermissionsRequest
-	(*CheckPermissionsResponse)(nil), // 12: sawmill.v1.CheckPermissionsResponse
-	(*Permission)(nil),               // 13: sawmill.v1.Permission
-	nil,                              // 14: sawmill.v1.ExplainedOffering.LabelsEntry
-	(*NodeClaim)(nil),                // 15: sawmill.v1.NodeClaim
-	(*NodeClass)(nil),                // 16: sawmill.v1.NodeClass
-	(*ClusterInfo)(nil),              // 17: sawmill.v1.ClusterInfo
-	(*Overlay)(nil),                  // 18: sawmill.v1.Overlay
-	(*Node)(nil),                     // 19: sawmill.v1.Node
+	(*PreviewNodeClassRequest)(nil),  // 9: sawmill.v1.PreviewNodeClassRequest
+	(*PreviewNodeClassResponse)(nil), // 10: sawmill.v1.PreviewNodeClassResponse
+	(*GetCallerRequest)(nil),         // 11: sawmill.v1.GetCallerRequest
+	(*GetCallerResponse)(nil),        // 12: sawmill.v1.GetCallerResponse
+	(*CheckPermissionsRequest)(nil),  // 13: sawmill.v1.CheckPermissionsRequest
+	(*CheckPermissionsResponse)(nil), // 14: sawmill.v1.CheckPermissionsResponse
+	(*Permission)(nil),               // 15: sawmill.v1.Permission
+	nil,                              // 16: sawmill.v1.ExplainedOffering.LabelsEntry
+	(*NodeClaim)(nil),                // 17: sawmill.v1.NodeClaim
+	(*NodeClass)(nil),                // 18: sawmill.v1.NodeClass
+	(*ClusterInfo)(nil),              // 19: sawmill.v1.ClusterInfo
+	(*Overlay)(nil),                  // 20: sawmill.v1.Overlay
+	(*Node)(nil),                     // 21: sawmill.v1.Node
+	(*Condition)(nil),                // 22: sawmill.v1.Condition
 }
 var file_sawmill_v1_diagnostics_service_proto_depIdxs = []int32{
-	15, // 0: sawmill.v1.ExplainLaunchRequest.node_claim:type_name -> sawmill.v1.NodeClaim
-	16, // 1: sawmill.v1.ExplainLaunchRequest.node_class:type_name -> sawmill.v1.NodeClass
-	17, // 2: sawmill.v1.ExplainLaunchRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
-	18, // 3: sawmill.v1.ExplainLaunchRequest.overlays:type_name -> sawmill.v1.Overlay
+	17, // 0: sawmill.v1.ExplainLaunchRequest.node_claim:type_name -> sawmill.v1.NodeClaim
+	18, // 1: sawmill.v1.ExplainLaunchRequest.node_class:type_name -> sawmill.v1.NodeClass
+	19, // 2: sawmill.v1.ExplainLaunchRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
+	20, // 3: sawmill.v1.ExplainLaunchRequest.overlays:type_name -> sawmill.v1.Overlay
 	2,  // 4: sawmill.v1.ExplainLaunchResponse.candidates:type_name -> sawmill.v1.ExplainedOffering
 	3,  // 5: sawmill.v1.ExplainLaunchResponse.exclusions:type_name -> sawmill.v1.Exclusion
-	14, // 6: sawmill.v1.ExplainedOffering.labels:type_name -> sawmill.v1.ExplainedOffering.LabelsEntry
+	16, // 6: sawmill.v1.ExplainedOffering.labels:type_name -> sawmill.v1.ExplainedOffering.LabelsEntry
 	2,  // 7: sawmill.v1.Exclusion.offerings:type_name -> sawmill.v1.ExplainedOffering
-	16, // 8: sawmill.v1.PreviewDriftRequest.node_class:type_name -> sawmill.v1.NodeClass
-	16, // 9: sawmill.v1.PreviewDriftRequest.proposed_node_class:type_name -> sawmill.v1.NodeClass
-	17, // 10: sawmill.v1.PreviewDriftRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
+	18, // 8: sawmill.v1.PreviewDriftRequest.node_class:type_name -> sawmill.v1.NodeClass
+	18, // 9: sawmill.v1.PreviewDriftRequest.proposed_node_class:type_name -> sawmill.v1.NodeClass
+	19, // 10: sawmill.v1.PreviewDriftRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
 	5,  // 11: sawmill.v1.PreviewDriftRequest.claims:type_name -> sawmill.v1.LaunchedClaim
-	15, // 12: sawmill.v1.LaunchedClaim.node_claim:type_name -> sawmill.v1.NodeClaim
-	19, // 13: sawmill.v1.LaunchedClaim.node:type_name -> sawmill.v1.Node
+	17, // 12: sawmill.v1.LaunchedClaim.node_claim:type_name -> sawmill.v1.NodeClaim
+	21, // 13: sawmill.v1.LaunchedClaim.node:type_name -> sawmill.v1.Node
 	7,  // 14: sawmill.v1.PreviewDriftResponse.changes:type_name -> sawmill.v1.FieldChange
 	8,  // 15: sawmill.v1.PreviewDriftResponse.claims:type_name -> sawmill.v1.ClaimDrift
-	13, // 16: sawmill.v1.CheckPermissionsResponse.permissions:type_name -> sawmill.v1.Permission
-	0,  // 17: sawmill.v1.DiagnosticsService.ExplainLaunch:input_type -> sawmill.v1.ExplainLaunchRequest
-	4,  // 18: sawmill.v1.DiagnosticsService.PreviewDrift:input_type -> sawmill.v1.PreviewDriftRequest
-	9,  // 19: sawmill.v1.DiagnosticsService.GetCaller:input_type -> sawmill.v1.GetCallerRequest
-	11, // 20: sawmill.v1.DiagnosticsService.CheckPermissions:input_type -> sawmill.v1.CheckPermissionsRequest
-	1,  // 21: sawmill.v1.DiagnosticsService.ExplainLaunch:output_type -> sawmill.v1.ExplainLaunchResponse
-	6,  // 22: sawmill.v1.DiagnosticsService.PreviewDrift:output_type -> sawmill.v1.PreviewDriftResponse
-	10, // 23: sawmill.v1.DiagnosticsService.GetCaller:output_type -> sawmill.v1.GetCallerResponse
-	12, // 24: sawmill.v1.DiagnosticsService.CheckPermissions:output_type -> sawmill.v1.CheckPermissionsResponse
-	21, // [21:25] is the sub-list for method output_type
-	17, // [17:21] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	18, // 16: sawmill.v1.PreviewNodeClassRequest.node_class:type_name -> sawmill.v1.NodeClass
+	19, // 17: sawmill.v1.PreviewNodeClassRequest.cluster_info:type_name -> sawmill.v1.ClusterInfo
+	22, // 18: sawmill.v1.PreviewNodeClassResponse.conditions:type_name -> sawmill.v1.Condition
+	15, // 19: sawmill.v1.CheckPermissionsResponse.permissions:type_name -> sawmill.v1.Permission
+	0,  // 20: sawmill.v1.DiagnosticsService.ExplainLaunch:input_type -> sawmill.v1.ExplainLaunchRequest
+	4,  // 21: sawmill.v1.DiagnosticsService.PreviewDrift:input_type -> sawmill.v1.PreviewDriftRequest
+	9,  // 22: sawmill.v1.DiagnosticsService.PreviewNodeClass:input_type -> sawmill.v1.PreviewNodeClassRequest
+	11, // 23: sawmill.v1.DiagnosticsService.GetCaller:input_type -> sawmill.v1.GetCallerRequest
+	13, // 24: sawmill.v1.DiagnosticsService.CheckPermissions:input_type -> sawmill.v1.CheckPermissionsRequest
+	1,  // 25: sawmill.v1.DiagnosticsService.ExplainLaunch:output_type -> sawmill.v1.ExplainLaunchResponse
+	6,  // 26: sawmill.v1.DiagnosticsService.PreviewDrift:output_type -> sawmill.v1.PreviewDriftResponse
+	10, // 27: sawmill.v1.DiagnosticsService.PreviewNodeClass:output_type -> sawmill.v1.PreviewNodeClassResponse
+	12, // 28: sawmill.v1.DiagnosticsService.GetCaller:output_type -> sawmill.v1.GetCallerResponse
+	14, // 29: sawmill.v1.DiagnosticsService.CheckPermissions:output_type -> sawmill.v1.CheckPermissionsResponse
+	25, // [25:30] is the sub-list for method output_type
+	20, // [20:25] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_sawmill_v1_diagnostics_service_proto_init() }
@@ -1155,14 +1284,14 @@ func file_sawmill_v1_diagnostics_service_proto_init() {
 	file_sawmill_v1_node_claim_proto_init()
 	file_sawmill_v1_node_class_proto_init()
 	file_sawmill_v1_diagnostics_service_proto_msgTypes[2].OneofWrappers = []any{}
-	file_sawmill_v1_diagnostics_service_proto_msgTypes[13].OneofWrappers = []any{}
+	file_sawmill_v1_diagnostics_service_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sawmill_v1_diagnostics_service_proto_rawDesc), len(file_sawmill_v1_diagnostics_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

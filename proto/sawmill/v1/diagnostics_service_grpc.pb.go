@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	DiagnosticsService_ExplainLaunch_FullMethodName    = "/sawmill.v1.DiagnosticsService/ExplainLaunch"
 	DiagnosticsService_PreviewDrift_FullMethodName     = "/sawmill.v1.DiagnosticsService/PreviewDrift"
+	DiagnosticsService_PreviewNodeClass_FullMethodName = "/sawmill.v1.DiagnosticsService/PreviewNodeClass"
 	DiagnosticsService_GetCaller_FullMethodName        = "/sawmill.v1.DiagnosticsService/GetCaller"
 	DiagnosticsService_CheckPermissions_FullMethodName = "/sawmill.v1.DiagnosticsService/CheckPermissions"
 )
@@ -36,6 +37,9 @@ type DiagnosticsServiceClient interface {
 	ExplainLaunch(ctx context.Context, in *ExplainLaunchRequest, opts ...grpc.CallOption) (*ExplainLaunchResponse, error)
 	// PreviewDrift says what IsDrifted would answer once a NodeClass has changed.
 	PreviewDrift(ctx context.Context, in *PreviewDriftRequest, opts ...grpc.CallOption) (*PreviewDriftResponse, error)
+	// PreviewNodeClass says whether ResolveNodeClass would find a NodeClass ready. It makes no
+	// instance profile and no dry run, so it does not test the server's own permissions.
+	PreviewNodeClass(ctx context.Context, in *PreviewNodeClassRequest, opts ...grpc.CallOption) (*PreviewNodeClassResponse, error)
 	// GetCaller says who the server takes the caller for.
 	GetCaller(ctx context.Context, in *GetCallerRequest, opts ...grpc.CallOption) (*GetCallerResponse, error)
 	// CheckPermissions asks the cloud about each action that the server may call for a cluster.
@@ -65,6 +69,16 @@ func (c *diagnosticsServiceClient) PreviewDrift(ctx context.Context, in *Preview
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PreviewDriftResponse)
 	err := c.cc.Invoke(ctx, DiagnosticsService_PreviewDrift_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *diagnosticsServiceClient) PreviewNodeClass(ctx context.Context, in *PreviewNodeClassRequest, opts ...grpc.CallOption) (*PreviewNodeClassResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PreviewNodeClassResponse)
+	err := c.cc.Invoke(ctx, DiagnosticsService_PreviewNodeClass_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +116,9 @@ type DiagnosticsServiceServer interface {
 	ExplainLaunch(context.Context, *ExplainLaunchRequest) (*ExplainLaunchResponse, error)
 	// PreviewDrift says what IsDrifted would answer once a NodeClass has changed.
 	PreviewDrift(context.Context, *PreviewDriftRequest) (*PreviewDriftResponse, error)
+	// PreviewNodeClass says whether ResolveNodeClass would find a NodeClass ready. It makes no
+	// instance profile and no dry run, so it does not test the server's own permissions.
+	PreviewNodeClass(context.Context, *PreviewNodeClassRequest) (*PreviewNodeClassResponse, error)
 	// GetCaller says who the server takes the caller for.
 	GetCaller(context.Context, *GetCallerRequest) (*GetCallerResponse, error)
 	// CheckPermissions asks the cloud about each action that the server may call for a cluster.
@@ -122,6 +139,9 @@ func (UnimplementedDiagnosticsServiceServer) ExplainLaunch(context.Context, *Exp
 }
 func (UnimplementedDiagnosticsServiceServer) PreviewDrift(context.Context, *PreviewDriftRequest) (*PreviewDriftResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PreviewDrift not implemented")
+}
+func (UnimplementedDiagnosticsServiceServer) PreviewNodeClass(context.Context, *PreviewNodeClassRequest) (*PreviewNodeClassResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PreviewNodeClass not implemented")
 }
 func (UnimplementedDiagnosticsServiceServer) GetCaller(context.Context, *GetCallerRequest) (*GetCallerResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCaller not implemented")
@@ -186,6 +206,24 @@ func _DiagnosticsService_PreviewDrift_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _DiagnosticsService_PreviewNodeClass_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PreviewNodeClassRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DiagnosticsServiceServer).PreviewNodeClass(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DiagnosticsService_PreviewNodeClass_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DiagnosticsServiceServer).PreviewNodeClass(ctx, req.(*PreviewNodeClassRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _DiagnosticsService_GetCaller_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetCallerRequest)
 	if err := dec(in); err != nil {
@@ -236,6 +274,10 @@ var DiagnosticsService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PreviewDrift",
 			Handler:    _DiagnosticsService_PreviewDrift_Handler,
+		},
+		{
+			MethodName: "PreviewNodeClass",
+			Handler:    _DiagnosticsService_PreviewNodeClass_Handler,
 		},
 		{
 			MethodName: "GetCaller",

@@ -84,14 +84,18 @@ func (r *Resolver) State(ctx context.Context, source providers.NodeClass, info p
 	if err != nil {
 		return invalidOutcome(err).state(source.Status)
 	}
-	found := r.prepare(ctx, cache.Thorough, known, r.selection(ctx, cache.Thorough, known, info), source.Status)
-	if err := ctx.Err(); err != nil && len(found.faults) > 0 {
+	return r.prepare(ctx, cache.Thorough, known, r.selection(ctx, cache.Thorough, known, info), source.Status).answer(ctx, source.Status)
+}
+
+// answer is the state, unless the faults are the caller's and not the class's.
+func (o *outcome) answer(ctx context.Context, previous json.RawMessage) (providers.NodeClassState, error) {
+	if err := ctx.Err(); err != nil && len(o.faults) > 0 {
 		return providers.NodeClassState{}, err
 	}
-	if err := found.faults[nodeclass.ValidationSucceeded]; providers.ReasonOf(err) == providers.InvalidRequest {
+	if err := o.faults[nodeclass.ValidationSucceeded]; providers.ReasonOf(err) == providers.InvalidRequest {
 		return providers.NodeClassState{}, err
 	}
-	return found.state(source.Status)
+	return o.state(previous)
 }
 
 // Release deletes the instance profiles that were made for a class, whatever its spec holds.

@@ -76,10 +76,7 @@ func (r *Resolver) prepare(ctx context.Context, mode cache.Mode, known *memo, se
 		return found
 	}
 	// First, since a dry run would tell of a snapshot that is another's.
-	if err = r.rights.CheckDisks(ctx, mode, known.class.Spec.BlockDeviceMappings); err == nil {
-		err = r.check(ctx, mode, known, &resolved, "validate", r.validate)
-	}
-	if err == nil && mode == cache.Thorough {
+	if err = r.checkLaunchable(ctx, mode, known, &resolved); err == nil && mode == cache.Thorough {
 		err = r.check(ctx, mode, known, &resolved, "dry run", r.dryRun)
 	}
 	if err != nil {
@@ -88,6 +85,14 @@ func (r *Resolver) prepare(ctx context.Context, mode cache.Mode, known *memo, se
 	}
 	found.resolved = known.keepReady(&resolved, selected, status)
 	return found
+}
+
+// checkLaunchable is the part of validation that only reads.
+func (r *Resolver) checkLaunchable(ctx context.Context, mode cache.Mode, known *memo, resolved *nodeclass.Resolved) error {
+	if err := r.rights.CheckDisks(ctx, mode, known.class.Spec.BlockDeviceMappings); err != nil {
+		return err
+	}
+	return r.check(ctx, mode, known, resolved, "validate", r.validate)
 }
 
 // verdict is nil for a class that passed validation.
