@@ -132,7 +132,7 @@ func (a *account) ID() string {
 func (a *account) catalogConfig() catalog.Config {
 	return catalog.Config{
 		Clients: a.clients, Life: a.life, Logger: a.logger, OnChange: a.changed.Notify,
-		PriceFile: a.settings.prices, IsolatedVPC: a.settings.IsolatedVPC, Metrics: a.metrics,
+		PriceFile: a.settings.prices, IsolatedVPC: a.settings.IsolatedVPC, SpotInterval: a.settings.SpotPriceInterval, Metrics: a.metrics,
 		Shelves: &a.region.shelves, AccountID: a.ID(), Endpoint: a.settings.Endpoint,
 	}
 }

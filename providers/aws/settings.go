@@ -13,6 +13,7 @@ import (
 	"sawmill.dev/sawmill/internal/yamlfile"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
+	"sawmill.dev/sawmill/providers/aws/internal/catalog"
 	"sawmill.dev/sawmill/providers/internal/budget"
 	"sawmill.dev/sawmill/providers/internal/configcheck"
 	"sawmill.dev/sawmill/providers/internal/prices"
@@ -38,6 +39,7 @@ type accountSettings struct {
 	ConsistencyWindow time.Duration      `yaml:"consistencyWindow"`
 	RefreshInterval   time.Duration      `yaml:"refreshInterval"`
 	LaunchTemplateTTL time.Duration      `yaml:"launchTemplateTTL"`
+	SpotPriceInterval time.Duration      `yaml:"spotPriceInterval"`
 	APIBudget         budget.Settings    `yaml:"apiBudget"`
 
 	prices *prices.File
@@ -50,7 +52,9 @@ type staticCredentials struct {
 }
 
 func readAccountSettings(source providers.Settings) (accountSettings, error) {
-	s := accountSettings{ConsistencyWindow: time.Minute, RefreshInterval: time.Minute, LaunchTemplateTTL: 10 * time.Minute}
+	s := accountSettings{
+		ConsistencyWindow: time.Minute, RefreshInterval: time.Minute, LaunchTemplateTTL: 10 * time.Minute, SpotPriceInterval: catalog.DefaultSpotInterval,
+	}
 	check := configcheck.Decode(source, &s)
 	check.That(s.Region != "", "region", "the account has no region; write one such as us-west-2")
 	check.That(s.Region == "" || regionPattern.MatchString(s.Region), "region", "%q is no AWS region; write one such as us-west-2", s.Region)
@@ -67,6 +71,7 @@ func readAccountSettings(source providers.Settings) (accountSettings, error) {
 	check.Between("consistencyWindow", s.ConsistencyWindow, 100*time.Millisecond, 3*time.Minute)
 	check.Between("refreshInterval", s.RefreshInterval, 100*time.Millisecond, 10*time.Minute)
 	check.Between("launchTemplateTTL", s.LaunchTemplateTTL, time.Second, 24*time.Hour)
+	check.Between("spotPriceInterval", s.SpotPriceInterval, time.Second, 12*time.Hour)
 	check.That(!s.IsolatedVPC || s.PriceFile != "", "isolatedVPC", "without the Pricing API no instance type has a price; set priceFile too")
 	s.APIBudget.Check(check, awsapi.Buckets)
 	s.prices = check.PriceFile("priceFile", s.PriceFile)

@@ -26,6 +26,7 @@ func TestWrongAccountSettings(t *testing.T) {
 		"endpoint: https://me:hunter2@localhost":  "write a URL with no user name",
 		"credentials: {secretAccessKey: hunter2}": "set both accessKeyID and secretAccessKey",
 		"consistencyWindow: 10m":                  "from 100ms to 3m0s",
+		"spotPriceInterval: 24h":                  "from 1s to 12h0m0s",
 		"interruptionQueue: my queue":             "write its name or URL",
 		"isolatedVPC: true":                       "set priceFile too",
 		"profile: absent":                         "absent",

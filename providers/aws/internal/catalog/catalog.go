@@ -34,6 +34,8 @@ type Config struct {
 	PriceFile *prices.File
 	// IsolatedVPC means that the Pricing API is never called.
 	IsolatedVPC bool
+	// SpotInterval may be zero.
+	SpotInterval time.Duration
 	// Shelves may be nil. AccountID and Endpoint say whose answers on them are this account's.
 	Shelves             *Shelves
 	AccountID, Endpoint string

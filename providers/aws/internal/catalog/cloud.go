@@ -15,10 +15,12 @@ import (
 	"sawmill.dev/sawmill/providers/internal/prices"
 )
 
+// DefaultSpotInterval is how often spot prices are read, unless Config says otherwise.
+const DefaultSpotInterval = time.Hour
+
 const (
 	typesInterval    = 12 * time.Hour
 	onDemandInterval = 12 * time.Hour
-	spotInterval     = time.Hour
 	// recheckInterval replaces typesInterval while something is missing, to end a glitch early.
 	recheckInterval = time.Hour
 	// priceGrace is how long the first catalog waits for prices that it can do without.

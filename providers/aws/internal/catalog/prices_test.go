@@ -23,7 +23,7 @@ func TestSpotPriceChangeKeepsTheRest(t *testing.T) {
 		input := a.input(t, "")
 		before, changes := a.list(t, input), a.changes.Load()
 		require.NoError(t, a.sim.SetSpotPrice("m5.large", zoneA, 0.011))
-		pass(spotInterval + time.Minute)
+		pass(DefaultSpotInterval + time.Minute)
 		after := a.list(t, input)
 		require.InEpsilon(t, 0.011, typeIn(t, after, "m5.large").Offerings[1].Price, 1e-9)
 		shapes, offerings := differences(before, after)
@@ -126,4 +126,13 @@ func TestNoPriceAtAllNamesTheFix(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestSpotPricesAreReadAtTheSetInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAccount(t, "", Config{SpotInterval: time.Minute})
+		a.list(t, a.input(t, ""))
+		pass(90 * time.Second)
+		require.Equal(t, 2, a.sim.Calls()[spotAction])
+	})
 }

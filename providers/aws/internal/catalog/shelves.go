@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func newReaders(config Config) readers {
 		onDemand: s.onDemand.Reader(config.Endpoint, onDemandInterval, func(ctx context.Context) (map[string]float64, error) {
 			return pricing.OnDemand(ctx, clients)
 		}),
-		spot: s.spot.Reader(own, spotInterval, func(ctx context.Context) (map[prices.Market]float64, error) {
+		spot: s.spot.Reader(own, cmp.Or(config.SpotInterval, DefaultSpotInterval), func(ctx context.Context) (map[prices.Market]float64, error) {
 			return pricing.Spot(ctx, clients)
 		}),
 	}
