@@ -8,12 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
-	corev1 "k8s.io/api/core/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"sawmill.dev/sawmill/client"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/awssim"
+	"sawmill.dev/sawmill/sim/clouds"
 )
 
 const (
@@ -44,14 +45,15 @@ func measureCatalog(ctx context.Context, t trial) (o outcome, _ error) {
 	}
 	// Sampling slows whoever allocates more, so it has a run of its own.
 	sampling := launchOptions{profiling: true, env: []string{fmt.Sprint("GODEBUG=memprofilerate=", sampleBytes)}}
-	ourHeap, theirHeap, err := inTurn(ctx, t.in("allocation"), plan{clusters: 1}, calling(sampling))
+	ourHeap, theirHeap, err := together(ctx, t.in("allocation"), plan{clusters: 1}, calling(sampling))
 	if err != nil {
 		return o, err
 	}
 	if theirHeap.bytes == 0 {
 		return o, fmt.Errorf("upstream's heap profile has no sample under %s", catalogFrame)
 	}
-	sent, err := inWorld(ctx, t.in("delta"), plan{side: sawmill, clusters: 1}, func(w *world) (transfer, error) { return watchChange(ctx, w) })
+	eager := plan{side: sawmill, clusters: 1, account: clouds.Settings{"spotPriceInterval": "2s"}}
+	sent, err := inWorld(ctx, t.in("prices"), eager, func(w *world) (transfer, error) { return watchPrices(ctx, w) })
 	if err != nil {
 		return o, err
 	}
@@ -59,11 +61,12 @@ func measureCatalog(ctx context.Context, t trial) (o outcome, _ error) {
 		amount("RPCs for GetInstanceTypes", "RPCs", ours.rpcs, 0),
 		versus("time of a call", "µs", 1e6*ours.seconds/ours.count, 1e6*theirs.seconds/theirs.count, 0.1),
 		versus("allocation of a call", "bytes", ourHeap.bytes/ourHeap.count, theirHeap.bytes/theirHeap.count, 0.1),
-		amount("a change to one offering", "bytes", sent.delta, 0.01).over("the catalog", sent.catalog),
+		amount("a change to one price", "bytes", sent.onePrice, 0.01).over("the catalog", sent.catalog),
+		amount("a change to every spot price", "bytes", sent.allPrices, 0.01).over("the catalog", sent.catalog),
 	}
 	o.note("Sawmill: calls", ours.count)
 	o.note("upstream: calls", theirs.count)
-	o.note("a change to every type's offerings, as a share of the catalog", sent.offerings/sent.catalog)
+	o.note("spot prices", sent.prices)
 	return o, nil
 }
 
@@ -142,12 +145,11 @@ func allocatedUnder(function, profile string) (total float64) {
 	return total
 }
 
-// transfer is the bytes that Watch sends: a whole catalog, the offerings in it, and a change to one of them.
-type transfer struct{ catalog, offerings, delta float64 }
+// transfer is the bytes that Watch sends: a whole catalog, and changes to one spot price and to all of them.
+type transfer struct{ catalog, onePrice, allPrices, prices float64 }
 
-// watchChange makes an offering change by a shortage, since the server reads prices only hourly.
-// Either change sends the same message: all the offerings of one type.
-func watchChange(ctx context.Context, w *world) (sent transfer, _ error) {
+// watchPrices moves prices in the simulator, and waits for the server to read them.
+func watchPrices(ctx context.Context, w *world) (sent transfer, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	t, err := w.tenant(w.names[0])
@@ -158,17 +160,50 @@ func watchChange(ctx context.Context, w *world) (sent transfer, _ error) {
 	if err != nil {
 		return sent, err
 	}
-	pool := awssim.Pool{InstanceType: "m5.large", Zone: w.AWS.Zones()[0].Name}
-	if err := w.AWS.SetCapacity(pool, 0); err != nil {
-		return sent, err
+	pools := spotPools(whole.GetCatalog())
+	if len(pools) == 0 {
+		return sent, errors.New("the catalog has no spot price")
 	}
-	_, err = t.create(ctx, in(corev1.LabelInstanceTypeStable, pool.InstanceType), in(corev1.LabelTopologyZone, pool.Zone))
-	if client.ReasonOf(err) != sawmillv1.ErrorReason_ERROR_REASON_INSUFFICIENT_CAPACITY {
-		return sent, errors.Join(errors.New("a launch met no shortage"), err)
+	sent.catalog, sent.prices = float64(proto.Size(whole)), float64(len(pools))
+	if sent.onePrice, err = w.raisePrices(stream, pools[len(pools)-1:]); err == nil {
+		sent.allPrices, err = w.raisePrices(stream, pools)
 	}
-	change, err := stream.Recv()
-	if err == nil && len(change.GetCatalog().GetOfferings().GetChanged()) == 0 {
-		err = fmt.Errorf("a shortage changed no offering: %v", change)
+	return sent, err
+}
+
+func spotPools(catalog *sawmillv1.CatalogUpdate) (pools []awssim.Pool) {
+	for _, sold := range catalog.GetOfferings().GetChanged() {
+		for _, offering := range sold.GetOfferings() {
+			if offering.GetCapacityType() == karpv1.CapacityTypeSpot && offering.Price != nil {
+				pools = append(pools, awssim.Pool{InstanceType: sold.GetInstanceType(), Zone: offering.GetZone(), CapacityType: awssim.Spot})
+			}
+		}
 	}
-	return transfer{float64(proto.Size(whole)), float64(proto.Size(whole.GetCatalog().GetOfferings())), float64(proto.Size(change))}, err
+	return pools
+}
+
+// raisePrices returns the bytes that the stream takes to bring all the new prices.
+func (w *world) raisePrices(stream grpc.ServerStreamingClient[sawmillv1.WatchResponse], pools []awssim.Pool) (bytes float64, _ error) {
+	for _, pool := range pools {
+		price, err := w.AWS.Price(pool)
+		if err == nil {
+			err = w.AWS.SetSpotPrice(pool.InstanceType, pool.Zone, price*1.03)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	for missing := len(pools); missing > 0; {
+		change, err := stream.Recv()
+		if err != nil {
+			return 0, fmt.Errorf("%d of %d prices have not come: %w", missing, len(pools), err)
+		}
+		offerings := change.GetCatalog().GetOfferings()
+		if len(offerings.GetChanged()) > 0 {
+			return 0, fmt.Errorf("more than a price of %s has changed", offerings.GetChanged()[0].GetInstanceType())
+		}
+		missing -= len(offerings.GetPrices().GetMicrodollars())
+		bytes += float64(proto.Size(change))
+	}
+	return bytes, nil
 }

@@ -15,7 +15,7 @@ func memoryWork(s sizes) string {
 type footprint struct{ usual, peak, server float64 }
 
 func measureMemory(ctx context.Context, t trial) (o outcome, _ error) {
-	ours, theirs, err := inTurn(ctx, t, withControlPlane(), sampleMemory)
+	ours, theirs, err := together(ctx, t, withControlPlane(), sampleMemory)
 	if err != nil {
 		return o, err
 	}

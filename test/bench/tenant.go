@@ -60,7 +60,7 @@ func (t *tenant) resolve(ctx context.Context) (*structpb.Struct, error) {
 // watch returns once the catalog has come, and returns that too.
 func (t *tenant) watch(ctx context.Context) (grpc.ServerStreamingClient[sawmillv1.WatchResponse], *sawmillv1.WatchResponse, error) {
 	stream, err := t.Provisioning().Watch(ctx, &sawmillv1.WatchRequest{
-		Cluster: t.Cluster(), NodeClasses: []*sawmillv1.WatchedNodeClass{{NodeClass: t.class}}, Events: true,
+		Cluster: t.Cluster(), NodeClasses: []*sawmillv1.WatchedNodeClass{{NodeClass: t.class}}, Events: true, PriceChanges: true,
 	})
 	if err != nil {
 		return nil, nil, err
