@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"sawmill.dev/sawmill/test/internal/programs"
 )
 
@@ -23,13 +25,15 @@ import (
 type row struct {
 	name string
 	// waits is set for a row that counts calls while it waits. Such rows run side by side.
-	waits   bool
+	waits bool
+	// stagger, if set, lets the runs of such a row overlap: each starts this long after the one before.
+	stagger time.Duration
 	work    func(sizes) string
 	measure func(context.Context, trial) (outcome, error)
 }
 
 var rows = []row{
-	{name: "idle", waits: true, work: idleWork, measure: measureIdle},
+	{name: "idle", waits: true, stagger: 6 * time.Minute, work: idleWork, measure: measureIdle},
 	{name: "burst", work: burstWork, measure: measureBurst},
 	{name: "single", work: singleWork, measure: measureSingle},
 	{name: "shortage", waits: true, work: shortageWork, measure: measureShortage},
@@ -39,7 +43,7 @@ var rows = []row{
 	{name: "reads", work: readsWork, measure: measureReads},
 	{name: "scale", work: scaleWork, measure: measureScale},
 	{name: "restart", work: restartWork, measure: measureRestart},
-	{name: "azure", waits: true, work: azureWork, measure: measureAzure},
+	{name: "azure", waits: true, stagger: time.Minute, work: azureWork, measure: measureAzure},
 }
 
 // trial is one run of one row.
@@ -171,17 +175,39 @@ func repeat(ctx context.Context, r row, t trial) (result, error) {
 	if err := os.RemoveAll(t.dir); err != nil {
 		return result{}, err
 	}
-	var outcomes []outcome
-	for t.number = range t.runs {
-		fmt.Fprintf(os.Stderr, "%s, run %d of %d: %s\n", r.name, t.number+1, t.runs, r.work(t.sizes))
-		start := time.Now()
-		o, err := r.measure(ctx, t.in(fmt.Sprint("run", t.number+1)))
-		if err != nil {
-			fmt.Fprintf(os.Stderr, "%s is broken\n", r.name)
-			return result{}, fmt.Errorf("%s, with logs in %s: %w", r.name, t.dir, err)
-		}
-		fmt.Fprintf(os.Stderr, "%s took %s\n", r.name, time.Since(start).Round(time.Second))
-		outcomes = append(outcomes, o)
+	outcomes := make([]outcome, t.runs)
+	group, ctx := errgroup.WithContext(ctx)
+	if r.stagger == 0 {
+		group.SetLimit(1)
+	}
+	for number := range t.runs {
+		own := t.in(fmt.Sprint("run", number+1))
+		own.number = number
+		group.Go(func() (err error) {
+			if err = errors.Join(sleep(ctx, time.Duration(number)*r.stagger), ctx.Err()); err == nil {
+				outcomes[number], err = runOnce(ctx, r, own)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		fmt.Fprintf(os.Stderr, "%s is broken\n", r.name)
+		return result{}, fmt.Errorf("%s, with logs in %s: %w", r.name, t.dir, err)
 	}
 	return summarize(r, t.sizes, outcomes), nil
+}
+
+// runOnce prints the run's own figures, which a later run's fault then cannot lose.
+func runOnce(ctx context.Context, r row, t trial) (outcome, error) {
+	fmt.Fprintf(os.Stderr, "%s, run %d of %d: %s\n", r.name, t.number+1, t.runs, r.work(t.sizes))
+	start := time.Now()
+	o, err := r.measure(ctx, t)
+	if err != nil {
+		return o, err
+	}
+	fmt.Fprintf(os.Stderr, "%s, run %d, took %s\n", r.name, t.number+1, time.Since(start).Round(time.Second))
+	for _, f := range o.figures {
+		fmt.Fprintf(os.Stderr, "  %s: %s (%s %s)\n", f.Metric, number(f.Value), number(f.Sawmill), f.Unit)
+	}
+	return o, nil
 }
