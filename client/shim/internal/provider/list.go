@@ -10,8 +10,10 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	sawmill "sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/client/shim/internal/convert"
 	"sawmill.dev/sawmill/client/shim/internal/lookup"
+	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
 const concurrentGets = 20
@@ -52,7 +54,11 @@ func (p *Provider) unlisted(ctx context.Context, listed sets.Set[string]) ([]*ka
 			continue
 		}
 		gets.Go(func() (err error) {
-			if found[i], err = p.get(ctx, id, uid); cloudprovider.IgnoreNodeClaimNotFoundError(err) != nil {
+			found[i], err = p.get(ctx, id, uid)
+			if refusedForGood(err) {
+				// Listing it spares its claim, as an error would, and holds up no other's collection.
+				found[i] = &karpv1.NodeClaim{Status: karpv1.NodeClaimStatus{ProviderID: id}}
+			} else if cloudprovider.IgnoreNodeClaimNotFoundError(err) != nil {
 				return fmt.Errorf("confirming that the unlisted %s is gone: %w", id, err)
 			}
 			return nil
@@ -62,4 +68,10 @@ func (p *Provider) unlisted(ctx context.Context, listed sets.Set[string]) ([]*ka
 		return nil, err
 	}
 	return slices.DeleteFunc(found, func(machine *karpv1.NodeClaim) bool { return machine == nil }), nil
+}
+
+// refusedForGood says whether the server will never answer for this one machine.
+func refusedForGood(err error) bool {
+	reason := sawmill.ReasonOf(err)
+	return reason == sawmillv1.ErrorReason_ERROR_REASON_NOT_OWNED || reason == sawmillv1.ErrorReason_ERROR_REASON_INVALID_REQUEST
 }

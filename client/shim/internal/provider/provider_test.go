@@ -136,6 +136,13 @@ func TestListConfirmsAMachineThatItLacks(t *testing.T) {
 	}
 	require.Equal(t, []string{"cloud://listed", "cloud://new"}, ids)
 
+	for _, reason := range []string{"NOT_OWNED", "INVALID_REQUEST"} {
+		shimtest.Refuse[*sawmillv1.GetRequest](r.server, shimtest.Error(reason, "never"))
+		machines, err = r.List(t.Context())
+		require.NoError(t, err)
+		require.Len(t, machines, 3, "a machine that the server will not answer for counts as present")
+	}
+
 	shimtest.Refuse[*sawmillv1.GetRequest](r.server, shimtest.Error("CLOUD_UNAVAILABLE", "cannot tell yet"))
 	machines, err = r.List(t.Context())
 	require.ErrorContains(t, err, "cannot tell yet")
