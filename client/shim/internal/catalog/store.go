@@ -36,8 +36,8 @@ func RevisionOf(class nodeclass.Class) Revision {
 }
 
 type entry struct {
-	// uid is that of the object that the stream follows.
-	uid string
+	// followed is what the stream has asked for.
+	followed Revision
 
 	catalog    *catalog
 	catalogFor Revision
@@ -88,7 +88,7 @@ func (s *Store) Follow(classes []*sawmillv1.NodeClass) []*sawmillv1.WatchedNodeC
 	for i, class := range classes {
 		key := nodeclass.Key{Kind: class.GetKind(), Name: class.GetName()}
 		e := s.entries[key]
-		e.uid = class.GetUid()
+		e.followed = Revision{UID: class.GetUid(), Generation: class.GetGeneration()}
 		entries[key] = e
 		watched[i] = &sawmillv1.WatchedNodeClass{NodeClass: class}
 		if e.catalog != nil {
@@ -120,8 +120,8 @@ func (s *Store) Apply(update *sawmillv1.CatalogUpdate) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}
-	revision := Revision{UID: old.uid, Generation: update.GetGeneration()}
-	s.set(key, entry{uid: old.uid, catalog: next, catalogFor: revision, views: cmp.Or(old.views, &views{})})
+	revision := Revision{UID: old.followed.UID, Generation: update.GetGeneration()}
+	s.set(key, entry{followed: old.followed, catalog: next, catalogFor: revision, views: cmp.Or(old.views, &views{})})
 	if revision != old.catalogFor || !next.sameIdentities(old.catalog) {
 		s.reshaped.Notify()
 	}
@@ -132,7 +132,7 @@ func (s *Store) Apply(update *sawmillv1.CatalogUpdate) error {
 func (s *Store) Fail(failure *sawmillv1.CatalogFailure) {
 	key := nodeclass.Key{Kind: failure.GetKind(), Name: failure.GetName()}
 	if e, followed := s.entries[key]; followed {
-		e.failure, e.failureFor = failure, Revision{UID: e.uid, Generation: failure.GetGeneration()}
+		e.failure, e.failureFor = failure, Revision{UID: e.followed.UID, Generation: failure.GetGeneration()}
 		s.set(key, e)
 	}
 }
@@ -199,17 +199,27 @@ func blamesClass(failure *sawmillv1.CatalogFailure) bool {
 }
 
 func (s *Store) await(ctx context.Context, key nodeclass.Key, revision Revision) ([]*cloudprovider.InstanceType, error) {
-	s.mu.Lock()
-	wait := s.awaited[key]
-	if wait.until.IsZero() || !wait.revision.covers(revision) {
-		wait = awaited{revision: revision, until: time.Now().Add(patience)}
-		s.awaited[key] = wait
-	}
-	s.mu.Unlock()
-
-	ctx, cancel := context.WithDeadline(ctx, wait.until)
+	ctx, cancel := context.WithDeadline(ctx, s.deadline(key, revision))
 	defer cancel()
 	return s.answer(ctx, key, revision)
+}
+
+// deadline starts the wait for every class that lacks its catalog, as Karpenter asks for one after another.
+func (s *Store) deadline(key nodeclass.Key, revision Revision) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	begin := func(key nodeclass.Key, revision Revision) {
+		if wait, begun := s.awaited[key]; !begun || !wait.revision.covers(revision) {
+			s.awaited[key] = awaited{revision: revision, until: time.Now().Add(patience)}
+		}
+	}
+	begin(key, revision)
+	for other, e := range s.entries {
+		if other != key && !e.catalogFor.covers(e.followed) {
+			begin(other, e.followed)
+		}
+	}
+	return s.awaited[key].until
 }
 
 // Await returns once the stream has brought a revision's catalog or a failure in its place, or the context ends.

@@ -31,7 +31,7 @@ func following(names ...string) *catalog.Store {
 	store := catalog.NewStore(shimtest.Provider())
 	var classes []*sawmillv1.NodeClass
 	for _, name := range names {
-		classes = append(classes, &sawmillv1.NodeClass{Kind: shimtest.Kind, Name: name, Uid: first.UID})
+		classes = append(classes, &sawmillv1.NodeClass{Kind: shimtest.Kind, Name: name, Uid: first.UID, Generation: first.Generation})
 	}
 	store.Follow(classes)
 	return store
@@ -181,6 +181,18 @@ func TestGetWaitsOnceAndBriefly(t *testing.T) {
 
 		_, err = store.Get(t.Context(), key, catalog.Revision{UID: "recreated", Generation: 1})
 		require.Error(t, err, "a new object of the same name has another spec")
+	})
+}
+
+func TestClassesWithoutCatalogsShareOneWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		names, start := []string{"a", "b", "c"}, time.Now()
+		store := following(names...)
+		for _, name := range names {
+			_, err := store.Get(t.Context(), keyOf(name), first)
+			require.Error(t, err)
+		}
+		require.Equal(t, 5*time.Second, time.Since(start))
 	})
 }
 
