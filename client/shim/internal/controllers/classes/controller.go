@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -56,13 +57,24 @@ type Controller struct{ config Config }
 // New returns a Controller.
 func New(config Config) *Controller { return &Controller{config: config} }
 
-// Register adds the controller to a manager. Deletion changes the generation too.
+// Register adds the controller to a manager.
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	return ctrl.NewControllerManagedBy(m).
 		Named("sawmill."+strings.ToLower(c.config.Kind.GetKind())).
-		For(c.config.Kind.New(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(c.config.Kind.New(), builder.WithPredicates(predicate.Funcs{UpdateFunc: c.Concerns})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: reasonable.RateLimiter()}).
 		Complete(c)
+}
+
+// Concerns says whether an update needs a reconcile at once. Deletion changes the generation too,
+// but `kubectl replace` can drop the finalizer and the hash without doing so.
+func (c *Controller) Concerns(update event.UpdateEvent) bool {
+	before, after, kind := update.ObjectOld, update.ObjectNew, c.config.Kind
+	dropped := func(annotation string) bool {
+		return before.GetAnnotations()[annotation] != "" && after.GetAnnotations()[annotation] == ""
+	}
+	return before.GetGeneration() != after.GetGeneration() || dropped(kind.GetHashAnnotation()) || dropped(kind.GetHashVersionAnnotation()) ||
+		(controllerutil.ContainsFinalizer(before, kind.GetFinalizer()) && !controllerutil.ContainsFinalizer(after, kind.GetFinalizer()))
 }
 
 // Reconcile resolves a class, or lets it go once it is deleted and unused.

@@ -10,10 +10,12 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"sawmill.dev/sawmill/client/shim/internal/catalog"
 	"sawmill.dev/sawmill/client/shim/internal/controllers/classes"
+	"sawmill.dev/sawmill/client/shim/internal/nodeclass"
 	"sawmill.dev/sawmill/client/shim/internal/shimtest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
@@ -92,6 +94,24 @@ func TestAClassTurnsReadyWithItsCatalog(t *testing.T) {
 				require.Equal(t, tc.want, time.Since(start), "a class that is ready waits for nothing")
 			})
 		})
+	}
+}
+
+func TestOnlyANewSpecOrALostMarkIsReconciledAtOnce(t *testing.T) {
+	r := newRig(t)
+	fresh := r.cluster.Class()
+	r.reconcile()
+	controller, resolved := classes.New(classes.Config{Kind: r.cluster.Kind}), r.cluster.Class()
+	require.False(t, controller.Concerns(event.UpdateEvent{ObjectOld: fresh.Object, ObjectNew: resolved.Object}), "its own writes")
+	for name, edit := range map[string]func(nodeclass.Class){
+		"spec":         func(c nodeclass.Class) { c.Generation++ },
+		"finalizer":    func(c nodeclass.Class) { c.Finalizers = nil },
+		"hash":         func(c nodeclass.Class) { delete(c.Annotations, shimtest.HashKey) },
+		"hash version": func(c nodeclass.Class) { delete(c.Annotations, shimtest.HashVersionKey) },
+	} {
+		edited := resolved.Clone()
+		edit(edited)
+		require.True(t, controller.Concerns(event.UpdateEvent{ObjectOld: resolved.Object, ObjectNew: edited.Object}), name)
 	}
 }
 
