@@ -29,7 +29,6 @@ var (
 	sshKeyPattern      = regexp.MustCompile(`^ssh-(rsa|ed25519) [A-Za-z0-9+/]+=*( .*)?$`)
 	identityPattern    = resourcePattern(`Microsoft\.ManagedIdentity/userAssignedIdentities`)
 	encryptionPattern  = resourcePattern(`Microsoft\.Compute/diskEncryptionSets`)
-	subnetPattern      = resourcePattern(`Microsoft\.Network/virtualNetworks/[^/]+/subnets`)
 )
 
 func resourcePattern(kind string) *regexp.Regexp {
@@ -124,7 +123,8 @@ func (s *clusterSettings) checkForms(check *configcheck.Checker) {
 	optional("nodeResourceGroup", s.NodeResourceGroup, groupPattern, "a resource group's name")
 	optional("machinesPool", s.MachinesPool, poolPattern, "an agent pool's name: up to 12 lower-case letters and digits")
 	optional("kubernetesVersion", s.KubernetesVersion, versionPattern, "a version with its patch, such as 1.34.3")
-	optional("vnetSubnetID", s.VNetSubnetID, subnetPattern, "a subnet's resource ID")
+	_, isSubnet := nodeclass.ParseSubnet(s.VNetSubnetID)
+	check.That(s.VNetSubnetID == "" || isSubnet, "vnetSubnetID", "%.100q will not do; write a subnet's resource ID", s.VNetSubnetID)
 	optional("vnetGUID", s.VNetGUID, guidPattern, "the virtual network's resource GUID")
 	optional("kubeletIdentityClientID", s.KubeletIdentityClientID, guidPattern, "the identity's client ID, a GUID")
 	optional("adminUsername", s.AdminUsername, userPattern, "a Linux user name")

@@ -119,14 +119,6 @@ func (c *Cloud) RotateBootstrapToken(clusterName string, expires time.Time) (tok
 	return token, err
 }
 
-// SetBootstrapToken makes any token valid until a time, or for ever if that is zero. A past time revokes it.
-func (c *Cloud) SetBootstrapToken(clusterName, token string, expires time.Time) error {
-	return c.onCluster(clusterName, func(k *cluster) error {
-		k.tokens[token] = expires
-		return nil
-	})
-}
-
 func (c *Cloud) newToken() string {
 	return fmt.Sprintf("%06x.%016x", c.random.IntN(1<<24), c.random.Uint64())
 }

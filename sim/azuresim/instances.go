@@ -152,16 +152,6 @@ func (c *Cloud) onInstance(id string, do func(*vm) error) error {
 // other methods that name an instance, it takes a provider ID, a resource ID, or a VM's or Machine's name.
 func (c *Cloud) RemoveVM(id string) error { return c.onInstance(id, c.destroy) }
 
-// EvictSpot takes a spot VM back, as the eviction policy Delete does.
-func (c *Cloud) EvictSpot(id string) error {
-	return c.onInstance(id, func(v *vm) error {
-		if v.capacityType() != Spot {
-			return fmt.Errorf("%s is not a spot VM", id)
-		}
-		return c.destroy(v)
-	})
-}
-
 func (c *Cloud) destroy(v *vm) error {
 	if v.state != Deleting {
 		c.halt(v)
@@ -175,4 +165,12 @@ func (c *Cloud) SetExtraPatches(patches int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.extraPatches = patches
+}
+
+// Resources returns the IDs of all the VMs, Machines, interfaces and disks that exist.
+func (c *Cloud) Resources() (ids []string) {
+	ids = append(ids, each(c.Instances(), func(vm Instance) string { return vm.ID })...)
+	ids = append(ids, each(c.Machines(), func(machine Machine) string { return machine.ID })...)
+	ids = append(ids, each(c.NICs(), func(nic NIC) string { return nic.ID })...)
+	return append(ids, each(c.Disks(), func(disk Disk) string { return disk.ID })...)
 }

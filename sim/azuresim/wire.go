@@ -3,14 +3,10 @@ package azuresim
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	kubejson "sigs.k8s.io/json"
 )
@@ -26,8 +22,6 @@ const (
 	nsgType     = "Microsoft.Network/networkSecurityGroups"
 	routesType  = "Microsoft.Network/routeTables"
 	clusterType = "Microsoft.ContainerService/managedClusters"
-
-	maxTags = 50
 )
 
 // object is a JSON document. Resources keep the one that made them, to echo fields that the simulator does not read.
@@ -100,80 +94,6 @@ func recased(id string, change func(string) string) string {
 	parts := strings.Split(id, "/")
 	parts[4] = change(parts[4])
 	return strings.Join(parts, "/")
-}
-
-// armError is Resource Manager's error body.
-type armError struct {
-	status  int
-	Code    string      `json:"code"`
-	Message string      `json:"message"`
-	Details []*armError `json:"details,omitempty"`
-}
-
-func (e *armError) Error() string { return e.Code + ": " + e.Message }
-
-func failure(status int, code, format string, args ...any) *armError {
-	return &armError{status: status, Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func badRequest(code, format string, args ...any) error {
-	return failure(http.StatusBadRequest, code, format, args...)
-}
-
-func conflict(code, format string, args ...any) error {
-	return failure(http.StatusConflict, code, format, args...)
-}
-
-func invalid(format string, args ...any) error {
-	return badRequest("InvalidParameter", format, args...)
-}
-
-func notFound(id string) error {
-	_, name, _ := strings.Cut(id, "/providers/")
-	return failure(http.StatusNotFound, "ResourceNotFound", "The Resource '%s' under resource group '%s' was not found.", name, groupOf(id))
-}
-
-func unchangeable(property string) error {
-	return conflict("PropertyChangeNotAllowed", "Changing property '%s' is not allowed.", property)
-}
-
-func asARMError(err error) *armError {
-	if known, ok := errors.AsType[*armError](err); ok || err == nil {
-		return known
-	}
-	return failure(http.StatusInternalServerError, "InternalServerError", "%v", err)
-}
-
-func checkTags(tags map[string]string) error {
-	if len(tags) > maxTags {
-		return badRequest("InvalidTagCount", "Too many tags: %d. The limit is %d.", len(tags), maxTags)
-	}
-	seen := map[string]bool{}
-	for key, value := range tags {
-		switch {
-		case key == "" || strings.ContainsAny(key, `<>%&\?/`):
-			return badRequest("InvalidTagNameCharacters", `The tag name '%s' is empty or has one of the reserved characters '<,>,%%,&,\,?,/'.`, key)
-		case utf8.RuneCountInString(key) > 512:
-			return badRequest("InvalidTagNameLength", "The tag name '%s' is longer than 512 characters.", key)
-		case utf8.RuneCountInString(value) > 256:
-			return badRequest("InvalidTagValueLength", "The value of the tag '%s' is longer than 256 characters.", key)
-		case seen[strings.ToLower(key)]:
-			return badRequest("DuplicateTagName", "The tag '%s' is given twice. Tag names ignore case.", key)
-		}
-		seen[strings.ToLower(key)] = true
-	}
-	return nil
-}
-
-// patchedTags returns the tags after a PATCH, which replaces all of them or none.
-func patchedTags(body []byte, old map[string]string) (map[string]string, error) {
-	patch, _, err := decode[struct {
-		Tags map[string]string `json:"tags"`
-	}](body)
-	if err = cmp.Or(err, checkTags(patch.Tags)); err != nil || patch.Tags == nil {
-		return old, err
-	}
-	return patch.Tags, nil
 }
 
 func (c *Cloud) checkLocation(location string) error {

@@ -128,11 +128,3 @@ func (c *Clients) connect() error {
 func In[C any](c *Clients, subscriptionID string, newClient func(string, azcore.TokenCredential, *arm.ClientOptions) (C, error)) (C, error) {
 	return newClient(subscriptionID, c.credential, c.options)
 }
-
-// Value is what one of the SDK's optional fields holds, or zero.
-func Value[T any](field *T) (value T) {
-	if field != nil {
-		value = *field
-	}
-	return value
-}

@@ -97,12 +97,7 @@ func (f flags) apply(spec *nodeclass.Kubelet) {
 	setFlag(f, "--container-log-max-files", unlessZero(spec.ContainerLogMaxFiles))
 	setFlag(f, "--pod-max-pids", spec.PodPidsLimit)
 	setFlag(f, "--fail-swap-on", spec.FailSwapOn)
-	size := spec.ContainerLogMaxSize
-	// The CRD spells the decimal kilo as K, and the kubelet as k.
-	if digits, kilo := strings.CutSuffix(size, "K"); kilo {
-		size = digits + "k"
-	}
-	setFlag(f, "--container-log-max-size", unlessZero(size))
+	setFlag(f, "--container-log-max-size", unlessZero(nodeclass.AsQuantity(spec.ContainerLogMaxSize)))
 }
 
 func setFlag[T string | bool | int32 | int64](f flags, name string, value *T) {

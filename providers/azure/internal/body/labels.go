@@ -37,10 +37,7 @@ func NodeLabels(launch Launch) map[string]string {
 }
 
 func (l Launch) offeringLabels() map[string]string {
-	priority, mode := keys.PriorityRegular, keys.ModeUser
-	if l.spot() {
-		priority = keys.PrioritySpot
-	}
+	priority, mode := keys.PriorityOf(l.CapacityType), keys.ModeUser
 	if l.system() {
 		mode = keys.ModeSystem
 	}

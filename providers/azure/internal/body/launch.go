@@ -69,11 +69,3 @@ func unlessZero[T comparable](value T) *T {
 	}
 	return &value
 }
-
-func pointerValues(texts map[string]string) map[string]*string {
-	pointers := make(map[string]*string, len(texts))
-	for key, text := range texts {
-		pointers[key] = &text
-	}
-	return pointers
-}

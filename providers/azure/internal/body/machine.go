@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"sawmill.dev/sawmill/providers/azure/internal/armapi"
 	"sawmill.dev/sawmill/providers/azure/internal/keys"
 	"sawmill.dev/sawmill/providers/azure/internal/nodeclass"
 )
@@ -40,7 +41,7 @@ func Machine(launch Launch) (aks.Machine, error) {
 		NodeImageVersion: new(image.NodeImageVersion()),
 		Mode:             new(aks.AgentPoolModeUser),
 		Priority:         new(aks.ScaleSetPriorityRegular),
-		Tags:             pointerValues(launch.Tags),
+		Tags:             armapi.Pointers(launch.Tags),
 		Hardware: &aks.MachineHardwareProfile{
 			VMSize: new(launch.Size.Name), GpuProfile: launch.machineGPU(), UltraSsdEnabled: new(launch.ultraSSD()),
 		},
@@ -78,7 +79,7 @@ func (l Launch) machineKubernetes() (*aks.MachineKubernetesProfile, error) {
 	profile := &aks.MachineKubernetesProfile{
 		OrchestratorVersion: new(l.Class.KubernetesVersion),
 		MaxPods:             new(l.Class.MaxPods),
-		NodeLabels:          pointerValues(labels),
+		NodeLabels:          armapi.Pointers(labels),
 		// AKS would put back any of NodeTaints that somebody removes, as is the fate of a startup taint.
 		NodeInitializationTaints: to.SliceOfPtrs(taints...),
 	}

@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"sawmill.dev/sawmill/providers/azure/internal/armapi"
 )
 
 // Network is what AKS has made in a cluster's node resource group. Nothing in it may be changed.
@@ -38,7 +40,7 @@ func NIC(launch Launch, network Network) armnetwork.Interface {
 	if !class.Cluster.ManagedVNet() {
 		properties.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: &network.SecurityGroupID}
 	}
-	return armnetwork.Interface{Location: new(class.Cluster.Region), Tags: pointerValues(launch.Tags), Properties: properties}
+	return armnetwork.Interface{Location: new(class.Cluster.Region), Tags: armapi.Pointers(launch.Tags), Properties: properties}
 }
 
 func address(name, subnetID string, primary bool) *armnetwork.InterfaceIPConfiguration {

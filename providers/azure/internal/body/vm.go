@@ -4,6 +4,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
 
 	"sawmill.dev/sawmill/internal/yamlfile"
+	"sawmill.dev/sawmill/providers/azure/internal/armapi"
 )
 
 // VM returns a plain VM. Its custom data holds the token, so the result must not be logged.
@@ -46,7 +47,7 @@ func VM(launch Launch, network Network, nicID string, token yamlfile.Secret) (ar
 	return armcompute.VirtualMachine{
 		Location:   new(launch.Class.Cluster.Region),
 		Zones:      launch.zones(),
-		Tags:       pointerValues(launch.Tags),
+		Tags:       armapi.Pointers(launch.Tags),
 		Identity:   Identity(launch.Class.Cluster.NodeIdentities),
 		Properties: properties,
 	}, nil
@@ -108,35 +109,4 @@ func (l Launch) securityProfile() *armcompute.SecurityProfile {
 		profile.UefiSettings = &armcompute.UefiSettings{VTpmEnabled: &trusted.VTPM, SecureBootEnabled: &trusted.SecureBoot}
 	}
 	return unlessZero(profile)
-}
-
-// The names of a VM's extensions, which are the upstream provider's.
-const (
-	ExtensionProvision = "cse-agent-karpenter"
-	ExtensionBilling   = "computeAksLinuxBilling"
-)
-
-// Extensions returns what is added to a VM once it exists, in order and each with its Name. The
-// first ends when the node's bootstrap does, and fails if that fails.
-func Extensions(launch Launch) []armcompute.VirtualMachineExtension {
-	return []armcompute.VirtualMachineExtension{
-		launch.extension(ExtensionProvision, "Microsoft.Azure.Extensions", "CustomScript", "2.0",
-			map[string]string{"commandToExecute": nodeController + " provision-wait"}),
-		launch.extension(ExtensionBilling, "Microsoft.AKS", "Compute.AKS.Linux.Billing", "1.0", map[string]string{}),
-	}
-}
-
-func (l Launch) extension(name, publisher, kind, version string, settings map[string]string) armcompute.VirtualMachineExtension {
-	return armcompute.VirtualMachineExtension{
-		Name:     &name,
-		Location: new(l.Class.Cluster.Region),
-		Tags:     pointerValues(l.Tags),
-		Properties: &armcompute.VirtualMachineExtensionProperties{
-			Publisher:               &publisher,
-			Type:                    &kind,
-			TypeHandlerVersion:      &version,
-			AutoUpgradeMinorVersion: new(true),
-			Settings:                settings,
-		},
-	}
 }

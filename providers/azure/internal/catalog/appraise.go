@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"sawmill.dev/sawmill/providers"
-	"sawmill.dev/sawmill/providers/internal/prices"
 )
 
 // Appraise is providers.Appraiser.
@@ -23,11 +22,7 @@ func (c *Catalogs) Appraise(ctx context.Context, instances []providers.Instance)
 		if size, listed := region.byName[strings.ToLower(name)]; listed {
 			a.VCPUs, name = size.VCPUs, size.Name
 		}
-		if instance.Labels[providers.LabelCapacityType] == providers.Spot {
-			a.Price, a.Priced = table.Spot(prices.Market{InstanceType: name})
-		} else {
-			a.Price, a.Priced = table.OnDemand(name)
-		}
+		a.Price, a.Priced = priceOf(table, name, instance.Labels[providers.LabelCapacityType])
 	}
 	return appraisals, nil
 }

@@ -80,7 +80,8 @@ type labelsKey struct {
 
 func newBuilder() *builder {
 	b := &builder{catalogs: memo.New[catalogKey, built](maxCatalogs), quotas: memo.New[quotaKey, string](2), labels: map[labelsKey]map[string]string{}}
-	for capacityType, priority := range map[string]string{providers.OnDemand: keys.PriorityRegular, providers.Spot: keys.PrioritySpot} {
+	for _, capacityType := range capacityTypes {
+		priority := keys.PriorityOf(capacityType)
 		for _, scope := range []string{keys.ScopeZonal, keys.ScopeRegional} {
 			for _, ultraSSD := range []bool{false, true} {
 				labels := map[string]string{keys.LabelPriority: priority, keys.LabelScaleSetPriority: priority, keys.LabelPlacementScope: scope}
@@ -141,11 +142,7 @@ func (b *builder) offering(size listing, zone sku.Zone, capacityType string, p p
 	offering := providers.Offering{
 		Zone: zone.Name, CapacityType: capacityType, Labels: b.labels[labelsKey{capacityType, keys.ScopeOf(zone.Name), zone.UltraSSD}],
 	}
-	if capacityType == providers.Spot {
-		offering.Price, offering.Priced = table.Spot(prices.Market{InstanceType: size.Name})
-	} else {
-		offering.Price, offering.Priced = table.OnDemand(size.Name)
-	}
+	offering.Price, offering.Priced = priceOf(table, size.Name, capacityType)
 	switch {
 	case size.misses[zone.Name] > 0:
 		offering.Obstacle = obstacleNotOffered
@@ -159,6 +156,13 @@ func (b *builder) offering(size listing, zone sku.Zone, capacityType string, p p
 		offering.Obstacle = obstacleNoPrice
 	}
 	return offering
+}
+
+func priceOf(table *prices.Table, size, capacityType string) (price float64, known bool) {
+	if capacityType == providers.Spot {
+		return table.Spot(prices.Market{InstanceType: size})
+	}
+	return table.OnDemand(size)
 }
 
 // contentOf is equal for equal lists. Their capacity types alternate, and Short follows from the obstacle.

@@ -1,7 +1,11 @@
 // Package keys names the labels, annotations and tags of Azure nodes. They are stored, so none may change.
 package keys
 
-import "strings"
+import (
+	"strings"
+
+	"sawmill.dev/sawmill/providers"
+)
 
 // Group is the API group of AKSNodeClass, and DomainAKS holds the labels that AKS itself sets.
 const (
@@ -105,4 +109,12 @@ func ScopeOf(zone string) string {
 		return ScopeRegional
 	}
 	return ScopeZonal
+}
+
+// PriorityOf returns the value of LabelPriority and LabelScaleSetPriority for a capacity type.
+func PriorityOf(capacityType string) string {
+	if capacityType == providers.Spot {
+		return PrioritySpot
+	}
+	return PriorityRegular
 }

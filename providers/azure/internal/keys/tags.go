@@ -21,6 +21,9 @@ const BillingLinux = "linux"
 const (
 	TagPrefix   = "sawmill.dev_"
 	TagClaimUID = TagPrefix + "claim-uid"
+	// TagClaimName names the claim of a VM whose own name had to be shortened. It takes the place that
+	// TagMachineClaim has on a Machine.
+	TagClaimName = TagPrefix + "claim-name"
 	// TagLauncher says who asked for a machine: LauncherShim or LauncherAPI.
 	TagLauncher = TagPrefix + "launcher"
 	// TagClassHash is the NodeClass's drift hash at launch, as VERSION:HASH. A repeated Create

@@ -12,9 +12,6 @@ import (
 	"sawmill.dev/sawmill/providers/internal/selection"
 )
 
-// unknownPrice puts an offering without a price last.
-const unknownPrice = 999
-
 // choice is an offering whose vCPUs are set aside.
 type choice struct {
 	capacity.Attempt
@@ -81,9 +78,6 @@ func ranked(types []providers.InstanceType) []candidate {
 	var all []candidate
 	for _, listed := range types {
 		for _, offering := range listed.Offerings {
-			if !offering.Priced && offering.Price == 0 {
-				offering.Price = unknownPrice
-			}
 			all = append(all, candidate{Offering: offering, shape: listed.Shape})
 		}
 	}

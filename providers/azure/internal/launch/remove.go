@@ -195,31 +195,6 @@ func (l *Launcher) finishDeletion(ctx context.Context, m *machine.Machine, begun
 	return nil
 }
 
-// tidy removes a stray in the background, starting after a delay.
-func (l *Launcher) tidy(cause context.Context, stray machine.Stray, delay time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.tidying[stray] {
-		return
-	}
-	l.tidying[stray] = true
-	l.config.Life.GoFor(cause, func(ctx context.Context) {
-		if err := persist(ctx, delay, func() error { return l.deleteStray(ctx, stray) }); err != nil && ctx.Err() == nil {
-			l.config.Logger.Warn("cannot delete an interface or disk that no VM holds", zap.Error(err))
-		}
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.tidying, stray)
-	})
-}
-
-// deleteStray waits for any launch that may take the stray over.
-func (l *Launcher) deleteStray(ctx context.Context, stray machine.Stray) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return l.names.with(ctx, stray.Name, func() error { return l.config.Machines.DeleteStray(ctx, stray) })
-}
-
 func persist(ctx context.Context, delay time.Duration, try func() error) (err error) {
 	for range maxTries {
 		if err := lifetime.Sleep(ctx, delay); err != nil {

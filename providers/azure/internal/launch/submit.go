@@ -155,7 +155,7 @@ func (o *order) tags() map[string]string {
 		tags[keys.TagLauncher] = keys.LauncherShim
 	}
 	if o.name.IsVM() && o.name.Resource != machine.VMPrefix+o.Claim.Name {
-		tags[machine.TagClaimName] = o.Claim.Name
+		tags[keys.TagClaimName] = o.Claim.Name
 	}
 	return tags
 }

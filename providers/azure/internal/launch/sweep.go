@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"sawmill.dev/sawmill/providers"
-	"sawmill.dev/sawmill/providers/azure/internal/machine"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
@@ -50,38 +49,6 @@ func (l *Launcher) keepSweeping(ctx context.Context) {
 }
 
 func (l *Launcher) grace() time.Duration { return graceWindows * l.config.Window }
-
-// straySearch is what one search saw. It is zero if that failed.
-type straySearch struct {
-	began    time.Time
-	suspects map[machine.Stray]bool
-	foundNew bool
-}
-
-func (l *Launcher) stir() { l.stirredAt.Store(new(time.Now())) }
-
-func (l *Launcher) mayHaveStrays(last straySearch) bool {
-	return len(last.suspects) > 0 || last.began.Before(l.stirredAt.Load().Add(l.grace())) ||
-		time.Since(last.began) >= quietSweeps*l.config.SweepInterval
-}
-
-// searchForStrays removes those that the last search saw too.
-func (l *Launcher) searchForStrays(ctx context.Context, last straySearch) (straySearch, error) {
-	began := time.Now()
-	strays, err := l.config.Machines.Strays(ctx)
-	if err != nil {
-		return straySearch{}, err
-	}
-	search := straySearch{began: began, suspects: strays}
-	for stray := range strays {
-		if last.suspects[stray] {
-			l.tidy(origin.Own(ctx, "no VM holds the interface or disk"), stray, 0)
-		} else {
-			search.foundNew = true
-		}
-	}
-	return search, nil
-}
 
 func (l *Launcher) resumeAll(ctx context.Context) error {
 	all, err := l.config.Machines.All(ctx)

@@ -3,15 +3,9 @@ package machine
 
 import (
 	"cmp"
-	"maps"
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/azure/internal/armapi"
@@ -84,7 +78,7 @@ func (m *Machine) ClaimUID() string { return m.Tags.Get(keys.TagClaimUID) }
 
 // ClaimName maps the machine back to its claim.
 func (m *Machine) ClaimName() string {
-	return cmp.Or(m.Tags.Get(keys.TagMachineClaim), m.Tags.Get(TagClaimName), strings.TrimPrefix(m.Name.Resource, VMPrefix))
+	return cmp.Or(m.Tags.Get(keys.TagMachineClaim), m.Tags.Get(keys.TagClaimName), strings.TrimPrefix(m.Name.Resource, VMPrefix))
 }
 
 // Serves reports whether the machine may be that of a claim. Either may lack a UID.
@@ -119,10 +113,7 @@ func (m *Machine) Gone() bool { return false }
 
 // Neutral returns the machine as the server sees it.
 func (m *Machine) Neutral() providers.Instance {
-	priority := keys.PriorityRegular
-	if m.CapacityType == providers.Spot {
-		priority = keys.PrioritySpot
-	}
+	priority := keys.PriorityOf(m.CapacityType)
 	labels := map[string]string{
 		providers.LabelInstanceType: m.Size,
 		providers.LabelZone:         m.Zone,
@@ -153,90 +144,4 @@ func (m *Machine) instanceState() providers.InstanceState {
 	default:
 		return providers.Running
 	}
-}
-
-func (p Place) readVM(name string, vm *armcompute.VirtualMachine) *Machine {
-	name = strings.ToLower(name)
-	properties := armapi.Value(vm.Properties)
-	image := armapi.Value(armapi.Value(properties.StorageProfile).ImageReference)
-	read := &Machine{
-		Name:         Name{Resource: name},
-		ID:           ID{Subscription: strings.ToLower(p.Subscription), Group: strings.ToLower(p.NodeResourceGroup), VM: name},
-		Size:         string(armapi.Value(armapi.Value(properties.HardwareProfile).VMSize)),
-		Zone:         p.zoneOf(vm.Zones),
-		CapacityType: capacityTypeOf(armapi.Value(properties.Priority)),
-		UltraSSD:     armapi.Value(armapi.Value(properties.AdditionalCapabilities).UltraSSDEnabled),
-		ImageID:      cmp.Or(armapi.Value(image.ID), armapi.Value(image.CommunityGalleryImageID), armapi.Value(image.SharedGalleryImageID)),
-		Tags:         TagsOf(vm.Tags),
-		State:        stateOf(properties.ProvisioningState),
-		CreatedAt:    armapi.Value(properties.TimeCreated),
-		Identities:   slices.Collect(maps.Keys(armapi.Value(vm.Identity).UserAssignedIdentities)),
-		TakesParts:   takesParts(properties),
-		extensions:   map[string]State{},
-
-		systemIdentity: strings.Contains(string(armapi.Value(armapi.Value(vm.Identity).Type)), "SystemAssigned"),
-	}
-	for _, listed := range vm.Resources {
-		extension := armapi.Value(listed)
-		called := path.Base(cmp.Or(armapi.Value(extension.Name), armapi.Value(extension.ID)))
-		read.extensions[strings.ToLower(called)] = stateOf(armapi.Value(extension.Properties).ProvisioningState)
-	}
-	return read
-}
-
-func takesParts(vm armcompute.VirtualMachineProperties) bool {
-	staysBehind := func(nic *armcompute.NetworkInterfaceReference) bool {
-		return armapi.Value(armapi.Value(armapi.Value(nic).Properties).DeleteOption) != armcompute.DeleteOptionsDelete
-	}
-	return armapi.Value(armapi.Value(armapi.Value(vm.StorageProfile).OSDisk).DeleteOption) == armcompute.DiskDeleteOptionTypesDelete &&
-		!slices.ContainsFunc(armapi.Value(vm.NetworkProfile).NetworkInterfaces, staysBehind)
-}
-
-func (p Place) readMachine(name Name, resource *armcontainerservice.Machine) *Machine {
-	properties := armapi.Value(resource.Properties)
-	hardware, status := armapi.Value(properties.Hardware), armapi.Value(properties.Status)
-	id, _ := idOfResource(armapi.Value(properties.ResourceID))
-	action := armapi.Value(status.DriftAction)
-	return &Machine{
-		Name: name,
-		ID:   id,
-		MachineID: "/subscriptions/" + p.Subscription + "/resourceGroups/" + p.ResourceGroup +
-			"/providers/Microsoft.ContainerService/managedClusters/" + p.Cluster + "/agentPools/" + name.Pool + "/machines/" + name.Resource,
-		Size:         armapi.Value(hardware.VMSize),
-		Zone:         p.zoneOf(resource.Zones),
-		CapacityType: capacityTypeOf(armapi.Value(properties.Priority)),
-		UltraSSD:     armapi.Value(hardware.UltraSsdEnabled),
-		ImageID:      armapi.Value(properties.NodeImageVersion),
-		Tags:         TagsOf(properties.Tags),
-		State:        stateOf(properties.ProvisioningState),
-		CreatedAt:    armapi.Value(status.CreationTimestamp),
-		Drifted:      action != "" && action != armcontainerservice.DriftActionSynced,
-		VMGone:       armapi.Value(status.VMState) == armcontainerservice.VMStateDeleted,
-		Failure:      failureOf(status.ProvisioningError),
-	}
-}
-
-// failureOf prefers the first detail, where AKS puts Compute's own error.
-func failureOf(detail *armcontainerservice.ErrorDetail) error {
-	if detail == nil {
-		return nil
-	}
-	if len(detail.Details) > 0 && detail.Details[0] != nil {
-		detail = detail.Details[0]
-	}
-	return armapi.Failure(armapi.Value(detail.Code), armapi.Value(detail.Message))
-}
-
-func (p Place) zoneOf(zones []*string) string {
-	if len(zones) == 0 {
-		return keys.NoZone
-	}
-	return keys.ZoneLabel(p.Region, armapi.Value(zones[0]))
-}
-
-func capacityTypeOf[P ~string](priority P) string {
-	if strings.EqualFold(string(priority), "Spot") {
-		return providers.Spot
-	}
-	return providers.OnDemand
 }

@@ -12,10 +12,6 @@ import (
 	"sawmill.dev/sawmill/providers/azure/internal/keys"
 )
 
-// TagClaimName names the claim of a VM whose own name had to be shortened. It takes the place that
-// keys.TagMachineClaim has on a Machine.
-const TagClaimName = keys.TagPrefix + "claim-name"
-
 // Tags is a resource's tags. Azure ignores the letter case of their keys.
 type Tags map[string]string
 
@@ -60,14 +56,6 @@ func (t Tags) Replaced(wanted Tags) Tags {
 func recordsLaunch(key string) bool {
 	key = strings.ToLower(key)
 	return strings.HasPrefix(key, keys.TagPrefix) || strings.HasPrefix(key, keys.Group+"_aksmachine_")
-}
-
-func (t Tags) pointers() map[string]*string {
-	pointers := make(map[string]*string, len(t))
-	for key, value := range t {
-		pointers[key] = &value
-	}
-	return pointers
 }
 
 // Fingerprint is equal for machines that an update in place would leave alike.

@@ -41,13 +41,17 @@ func (c *Class) OSSKU() string {
 	return keys.OSSKUUbuntu
 }
 
+// AsQuantity respells a size of a spec. The CRD's pattern has K for the decimal kilo, which no quantity does.
+func AsQuantity(size string) string {
+	if digits, kilo := strings.CutSuffix(size, "K"); kilo {
+		return digits + "k"
+	}
+	return size
+}
+
 // Mebibytes converts a size of a valid spec, such as containerLogMaxSize, rounding up. It is 0 for an unset one.
 func Mebibytes(size string) int32 {
-	// The CRD's pattern spells the decimal kilo as K, which no quantity does.
-	if digits, ok := strings.CutSuffix(size, "K"); ok {
-		size = digits + "k"
-	}
-	quantity, err := resource.ParseQuantity(size)
+	quantity, err := resource.ParseQuantity(AsQuantity(size))
 	if err != nil {
 		return 0
 	}

@@ -3,7 +3,6 @@ package permission
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/azure/internal/armapi"
@@ -87,29 +85,15 @@ func scopesOf(cluster nodeclass.Cluster, subscriptionID string, scope Scope) []s
 }
 
 func list(ctx context.Context, client *arm.Client, scope string) listing {
-	var found listing
-	for next := strings.TrimSuffix(client.Endpoint(), "/") + (&url.URL{Path: scope}).EscapedPath() + listingPath; next != ""; {
-		var page struct {
-			Value    []grant `json:"value"`
-			NextLink string  `json:"nextLink"`
-		}
-		request, err := runtime.NewRequest(ctx, http.MethodGet, next)
-		if err != nil {
-			return listing{err: err}
-		}
-		response, err := client.Pipeline().Do(request) //nolint:bodyclose // The pipeline reads and closes it.
-		if err == nil && response.StatusCode != http.StatusOK {
-			err = runtime.NewResponseError(response)
-		}
-		if err == nil {
-			err = runtime.UnmarshalAsJSON(response, &page)
-		}
-		if err != nil {
-			return listing{err: armapi.Classify(err)}
-		}
-		found.grants, next = append(found.grants, page.Value...), page.NextLink
+	type page struct {
+		Value    []grant `json:"value"`
+		NextLink string  `json:"nextLink"`
 	}
-	return found
+	first := strings.TrimSuffix(client.Endpoint(), "/") + (&url.URL{Path: scope}).EscapedPath() + listingPath
+	pager := armapi.LinkedPages(client.Pipeline(), first, func(last page) string { return last.NextLink })
+	var grants []grant
+	err := armapi.EachPage(ctx, pager, func(listed page) { grants = append(grants, listed.Value...) })
+	return listing{grants: grants, err: err}
 }
 
 // judge follows Azure's rule that a role's notActions take nothing from another role.

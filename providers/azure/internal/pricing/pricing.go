@@ -4,12 +4,9 @@ package pricing
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/azure/internal/armapi"
@@ -42,15 +39,7 @@ func Fetch(ctx context.Context, clients *armapi.Clients) (Prices, error) {
 		"api-version": {"2023-01-01-preview"},
 		"$filter":     {"priceType eq 'Consumption' and serviceName eq 'Virtual Machines' and armRegionName eq '" + clients.Region + "'"},
 	}.Encode(), "+", "%20")
-	pager := runtime.NewPager(runtime.PagingHandler[page]{
-		More: func(last page) bool { return last.NextPageLink != "" },
-		Fetcher: func(ctx context.Context, last *page) (page, error) {
-			if last == nil {
-				return get(ctx, clients, first)
-			}
-			return get(ctx, clients, last.NextPageLink)
-		},
-	})
+	pager := armapi.LinkedPages(clients.Prices, first, func(last page) string { return last.NextPageLink })
 	onDemand, spot := current{}, current{}
 	err := armapi.EachPage(ctx, pager, func(listed page) {
 		for _, offer := range listed.Items {
@@ -77,23 +66,6 @@ func Fetch(ctx context.Context, clients *armapi.Clients) (Prices, error) {
 		found.Spot[prices.Market{InstanceType: size}] = offer.Price
 	}
 	return found, nil
-}
-
-func get(ctx context.Context, clients *armapi.Clients, link string) (listed page, err error) {
-	request, err := runtime.NewRequest(ctx, http.MethodGet, link)
-	if err != nil {
-		return page{}, err
-	}
-	response, err := clients.Prices.Do(request)
-	if err != nil {
-		return page{}, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return page{}, runtime.NewResponseError(response)
-	}
-	err = runtime.UnmarshalAsJSON(response, &listed)
-	return listed, err
 }
 
 // forLinuxVM leaves out the other products that are listed under the same size's name.
