@@ -92,6 +92,7 @@ func TestFaultsGiveLineCauseAndFix(t *testing.T) {
 		"count: 1\naccount: a: b":           {"f.yaml:2: invalid YAML", "quote a value"},
 		"account: {{ .Values.account }}":    {"f.yaml:1: a key must be text"},
 		"account: !Ref a":                   {"tags are not supported"},
+		"zones: [*]":                        {"quote a value that starts with *"},
 		"<<: a":                             {"merges only mappings"},
 	} {
 		t.Run(text, func(t *testing.T) {

@@ -75,7 +75,7 @@ type CheckConfig struct {
 
 // Check reports all faults of a config file at once. It calls no cloud.
 func Check(config CheckConfig) error {
-	text, err := readFile(config.File)
+	text, err := yamlfile.ReadBytes(config.File)
 	if err == nil {
 		_, err = parse(config, text)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"sawmill.dev/sawmill/internal/notify"
 	"sawmill.dev/sawmill/internal/suggest"
+	"sawmill.dev/sawmill/internal/yamlfile"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/server/internal/apierror"
 	"sawmill.dev/sawmill/server/internal/auth"
@@ -68,7 +69,7 @@ type Registry struct {
 func Load(config Config) (*Registry, error) {
 	config.Logger, config.Promises = cmp.Or(config.Logger, zap.NewNop()), cmp.Or(config.Promises, &promise.Shelf{})
 	config.Guards = cmp.Or(config.Guards, &limits.Guards{})
-	text, err := readFile(config.File)
+	text, err := yamlfile.ReadBytes(config.File)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package tenancy
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -170,15 +169,5 @@ func (r *Registry) readAgain() ([]byte, error) {
 	if info, err := os.Stat(r.config.File); err == nil && !info.Mode().IsRegular() {
 		return []byte(r.file.loaded), nil
 	}
-	return readFile(r.config.File)
-}
-
-// readFile reads enough for yamlfile.Parse to refuse a file that is too large.
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
+	return yamlfile.ReadBytes(r.config.File)
 }
