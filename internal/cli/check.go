@@ -68,7 +68,7 @@ func check(ctx context.Context, server *client.Client, classes []manifest.NodeCl
 			Cluster: server.Cluster(), NodeClass: class.Message,
 		})
 		if err != nil {
-			return fmt.Errorf("%s: %w", class.Position, err)
+			return class.Blame(err)
 		}
 		if verdicts[i] = judge(class, resolved); !verdicts[i].Ready {
 			notReady++
@@ -104,7 +104,9 @@ func judge(class manifest.NodeClass, resolved *sawmillv1.ResolveNodeClassRespons
 	// A false condition is the cause; those that it left unknown only follow from it.
 	for _, condition := range conditions {
 		if condition.GetType() != readyCondition && condition.GetStatus() == conditions[i].GetStatus() {
-			v.Causes = append(v.Causes, condition.GetType()+": "+condition.GetMessage())
+			for _, fault := range class.Locate(condition.GetMessage()) {
+				v.Causes = append(v.Causes, condition.GetType()+": "+fault)
+			}
 		}
 	}
 	if len(v.Causes) == 0 {

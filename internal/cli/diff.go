@@ -60,7 +60,7 @@ func newDiff(o *options) *cobra.Command {
 				diffs := make([]classDiff, len(classes))
 				for i, class := range classes {
 					if diffs[i], err = d.compare(ctx, class.Message); err != nil {
-						return fmt.Errorf("%s: %w", class.Position, err)
+						return class.Blame(err)
 					}
 				}
 				if err := drawDiffs(d.screen, diffs); err != nil {

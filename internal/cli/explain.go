@@ -18,6 +18,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/cli/manifest"
 	"sawmill.dev/sawmill/internal/storedclass"
 	"sawmill.dev/sawmill/internal/suggest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
@@ -38,6 +39,7 @@ type explainCommand struct {
 
 	// kind and name are empty if the files are to say.
 	kind, name string
+	parsed     []manifest.File
 	inFiles    []*unstructured.Unstructured
 	cluster    func() (clusterReader, error)
 }
@@ -93,11 +95,11 @@ func (c *explainCommand) readArgs(args []string) error {
 }
 
 func (c *explainCommand) readFiles(cmd *cobra.Command) error {
-	files, err := c.files.read(cmd)
-	if err != nil {
+	var err error
+	if c.parsed, err = c.files.read(cmd); err != nil {
 		return err
 	}
-	for _, file := range files {
+	for _, file := range c.parsed {
 		objects, err := file.Objects()
 		if err != nil {
 			return err
@@ -119,7 +121,7 @@ func (c *explainCommand) run(ctx context.Context, server *client.Client, s scree
 	request.Cluster = server.Cluster()
 	explained, err := server.Diagnostics().ExplainLaunch(ctx, request)
 	if err != nil {
-		return err
+		return c.blame(err, described.GetProvider(), request.GetNodeClass().GetName())
 	}
 	if err := drawExplanation(s, explained, c.instanceType != ""); err != nil {
 		return err
@@ -132,6 +134,22 @@ func (c *explainCommand) run(ctx context.Context, server *client.Client, s scree
 	default:
 		return nil
 	}
+}
+
+// blame gives the faults of a NodeClass that came from a file their lines.
+func (c *explainCommand) blame(err error, provider *sawmillv1.ProviderInfo, className string) error {
+	if client.ReasonOf(err) != sawmillv1.ErrorReason_ERROR_REASON_INVALID_NODE_CLASS {
+		return err
+	}
+	for _, file := range c.parsed {
+		classes, _ := file.NodeClasses(provider) // A file may hold none.
+		for _, class := range classes {
+			if class.Message.GetName() == className {
+				return class.Blame(err)
+			}
+		}
+	}
+	return err
 }
 
 func (c *explainCommand) request(ctx context.Context, provider *sawmillv1.ProviderInfo, s screen) (*sawmillv1.ExplainLaunchRequest, error) {

@@ -38,7 +38,7 @@ func newInstanceTypes(o *options) *cobra.Command {
 					Cluster: server.Cluster(), NodeClass: class.Message,
 				})
 				if err != nil {
-					return fmt.Errorf("%s: %w", class.Position, err)
+					return class.Blame(err)
 				}
 				if o.format != formatTable {
 					return writeList(cmd.OutOrStdout(), o.format, "instanceTypes", apiMessages(catalog.GetInstanceTypes()))

@@ -8,7 +8,6 @@ import (
 	"sawmill.dev/sawmill/client"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/awssim"
-	"sawmill.dev/sawmill/sim/awssim/awssimtest"
 	"sawmill.dev/sawmill/sim/clouds"
 	"sawmill.dev/sawmill/test/internal/stack"
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
@@ -17,7 +16,7 @@ import (
 func TestExplainingHeedsALimitAndTakesNoneOfIt(t *testing.T) {
 	t.Parallel()
 	s := stacktest.Start(t, stack.Config{
-		AWS: awssim.Config{InstanceTypes: awssimtest.FewTypes()},
+		AWS: smallAWS,
 		BeforeServer: func(_ *awssim.Cloud, config *clouds.ServerConfig) error {
 			limitTo(config, 2)
 			return nil

@@ -1,3 +1,4 @@
+// Package api tests the real server over gRPC, with no Kubernetes.
 package api
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/awssim"
+	"sawmill.dev/sawmill/sim/awssim/awssimtest"
 	"sawmill.dev/sawmill/test/internal/stack"
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
 )
@@ -24,7 +26,10 @@ const createRequest = `{"cluster": "blue",
 		"subnetSelectorTerms": [{"tags": {"karpenter.sh/discovery": "blue"}}],
 		"securityGroupSelectorTerms": [{"tags": {"karpenter.sh/discovery": "blue"}}]}}}`
 
-var laggingAWS = awssim.Config{VisibilityLag: time.Second, TerminationDelay: time.Second}
+var (
+	laggingAWS = awssim.Config{VisibilityLag: time.Second, TerminationDelay: time.Second}
+	smallAWS   = awssim.Config{InstanceTypes: awssimtest.FewTypes()}
+)
 
 func startStack(t *testing.T) *stack.Stack {
 	t.Helper()

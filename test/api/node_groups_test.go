@@ -22,6 +22,7 @@ import (
 const karpenter = pb.PoolProfile_POOL_PROFILE_KARPENTER
 
 func TestNodeGroups(t *testing.T) {
+	t.Parallel()
 	s := stacktest.Start(t, stack.Config{AWS: laggingAWS, WithAzure: true})
 	for _, name := range []string{"web-a", "web-b"} {
 		require.NoError(t, s.AWS.AddGroup(awssim.Group{Name: name, Cluster: "blue", Pool: "web", Min: 1, Desired: 1, Max: 1}))
@@ -37,13 +38,13 @@ func TestNodeGroups(t *testing.T) {
 
 func terminateUntilGone(t *testing.T, s *stack.Stack, request *pb.TerminateMachineRequest) {
 	t.Helper()
-	require.NoError(t, s.Await(t.Context(), func(ctx context.Context) error {
+	stacktest.Await(t, s, func(ctx context.Context) error {
 		reply, err := s.Client(request.GetCluster()).NodeGroups().TerminateMachine(ctx, request)
 		if err == nil && !reply.GetGone() {
 			return errors.New("the machine is still there")
 		}
 		return err
-	}))
+	})
 }
 
 func rollAcrossCrash(t *testing.T, s *stack.Stack) {
@@ -71,18 +72,13 @@ func rollAcrossCrash(t *testing.T, s *stack.Stack) {
 	require.Equal(t, map[string]int32{"web-a": 1}, early.GetSurplus())
 
 	// The server dies between the cloud's decrement and its answer.
-	killed := make(chan struct{})
-	cancel := s.AWS.Intercept(func(call awssim.Call) {
-		if call.Action == "TerminateInstanceInAutoScalingGroup" && call.Phase == awssim.After {
-			s.Server.Kill()
-			close(killed)
-		}
+	killed := killAt(t, s, func(call awssim.Call) bool {
+		return call.Action == "TerminateInstanceInAutoScalingGroup" && call.Phase == awssim.After
 	})
 	terminate := &pb.TerminateMachineRequest{Cluster: "blue", Pool: "web", Holder: "me", ProviderId: old, Decrement: true}
 	_, err = groups.TerminateMachine(t.Context(), terminate)
 	require.Equal(t, codes.Unavailable, status.Code(err), err)
 	<-killed
-	cancel()
 	require.NoError(t, s.Server.Start(t.Context()))
 	terminateUntilGone(t, s, terminate)
 	require.Equal(t, 1, s.AWS.Calls()["TerminateInstanceInAutoScalingGroup"])
@@ -108,7 +104,7 @@ func endKarpenterPool(t *testing.T, s *stack.Stack) {
 
 	class.Spec.Fields["tags"], err = structpb.NewValue(map[string]any{"team": "a"})
 	require.NoError(t, err)
-	require.NoError(t, s.Await(t.Context(), func(ctx context.Context) error {
+	stacktest.Await(t, s, func(ctx context.Context) error {
 		listed, err := groups.ListPools(ctx, &pb.ListPoolsRequest{Cluster: cluster, NodeClasses: map[string]*pb.NodeClass{"default": class}})
 		if err != nil {
 			return err
@@ -118,7 +114,7 @@ func endKarpenterPool(t *testing.T, s *stack.Stack) {
 			return errors.New("its tags are not outdated: " + pool.String())
 		}
 		return nil
-	}))
+	})
 
 	terminate := &pb.TerminateMachineRequest{Cluster: cluster, Pool: "other", Profile: karpenter, ProviderId: id}
 	_, err = groups.TerminateMachine(t.Context(), terminate)

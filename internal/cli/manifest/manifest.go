@@ -87,7 +87,7 @@ func (s *scan) object(document yamlfile.Document) error {
 	}
 	if i := slices.Index(s.kindNames(), head.Kind); i >= 0 {
 		class, err := readNodeClass(document, s.provider.GetNodeClassKinds()[i])
-		s.classes = append(s.classes, NodeClass{Position: Position{File: s.file, Line: document.Line()}, Message: class})
+		s.classes = append(s.classes, NodeClass{Position: Position{File: s.file, Line: document.Line()}, Message: class, document: document})
 		return err
 	}
 	if head.Kind == "List" || strings.HasSuffix(head.Kind, "NodeClassList") {

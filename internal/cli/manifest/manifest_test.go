@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -77,6 +78,7 @@ func TestFaultsHaveFileLineAndFix(t *testing.T) {
 		"misspelt kind key": {second("kind:", "Kind:"), `:9: Kind: unknown key; did you mean "kind"?`},
 		"no kind":           {second("kind: EC2NodeClass\n", ""), ":8: kind: missing"},
 		"no name":           {second("name:", "nme:"), ":10: metadata.name: missing"},
+		"misspelt metadata": {second("  name:", "  lables: {}\n  name:"), `:11: metadata.lables: unknown key; did you mean "labels"?`},
 		"placeholder name":  {second("default", "${NAME}"), `:11: metadata.name: Kubernetes refuses "${NAME}"`},
 		"no spec":           {second("spec:\n  role: node\n", ""), ":8: spec: missing"},
 		"empty spec":        {second("  role: node\n", ""), ":12: spec: missing or empty"},
@@ -93,6 +95,19 @@ func TestFaultsHaveFileLineAndFix(t *testing.T) {
 			require.ErrorContains(t, err, "<stdin>"+tc.want)
 		})
 	}
+}
+
+func TestAServersFaultsGetTheirFieldsLines(t *testing.T) {
+	classes, err := nodeClasses(pool + "---\n" + class + "  terms:\n    - {}\n    - alais: a\n  tags:\n    a: b\n    a.b/c: d\n")
+	require.NoError(t, err)
+	require.Equal(t, []string{
+		"<stdin>:14: spec.terms[1].alais: unknown field", `<stdin>:17: spec.tags["a.b/c"]: "x | y" is wrong`, "<stdin>:10: spec.absent: is missing | and 2 more",
+	}, classes[0].Locate(`spec.terms[1].alais: unknown field | spec.tags["a.b/c"]: "x | y" is wrong | spec.absent: is missing | and 2 more`))
+	require.Equal(t, []string{"throttled"}, classes[0].Locate("throttled"))
+
+	refusal := errors.New("spec.role: is wrong | spec.tags: is long")
+	require.EqualError(t, classes[0].Blame(refusal), "<stdin>:11: spec.role: is wrong\n<stdin>:15: spec.tags: is long")
+	require.EqualError(t, classes[0].Blame(errors.New("throttled")), "<stdin>:6: throttled")
 }
 
 func TestFolderIsRefused(t *testing.T) {

@@ -3,12 +3,14 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/structpb"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
+	"sawmill.dev/sawmill/internal/suggest"
 	"sawmill.dev/sawmill/internal/yamlfile"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
@@ -17,6 +19,8 @@ import (
 type NodeClass struct {
 	Position Position
 	Message  *sawmillv1.NodeClass
+
+	document yamlfile.Document
 }
 
 // Position is where an object starts.
@@ -37,6 +41,23 @@ type header struct {
 		Annotations map[string]string            `yaml:"annotations"`
 		Others      map[string]yamlfile.Document `yaml:",inline"`
 	} `yaml:"metadata"`
+}
+
+// metadataKeys are those of Kubernetes' ObjectMeta.
+var metadataKeys = []string{
+	"name", "generateName", "namespace", "selfLink", "uid", "resourceVersion", "generation", "creationTimestamp",
+	"deletionTimestamp", "deletionGracePeriodSeconds", "labels", "annotations", "ownerReferences", "finalizers", "managedFields",
+}
+
+// checkMetadata refuses the keys that kubectl would.
+func (h *header) checkMetadata() error {
+	var faults []error
+	for _, key := range slices.Sorted(maps.Keys(h.Metadata.Others)) {
+		if !slices.Contains(metadataKeys, key) {
+			faults = append(faults, h.Metadata.Others[key].Errorf("", "unknown key; %s", suggest.Fix(key, metadataKeys)))
+		}
+	}
+	return errors.Join(faults...)
 }
 
 func readNodeClass(document yamlfile.Document, kind *sawmillv1.NodeClassKind) (*sawmillv1.NodeClass, error) {
@@ -70,7 +91,7 @@ func readNodeClass(document yamlfile.Document, kind *sawmillv1.NodeClassKind) (*
 }
 
 func (h *header) validate(document yamlfile.Document, kind *sawmillv1.NodeClassKind) error {
-	var faults []error
+	faults := []error{h.checkMetadata()}
 	version, inGroup := strings.CutPrefix(h.APIVersion, kind.GetGroup()+"/")
 	switch want := kind.GetGroup() + "/" + kind.GetVersion(); {
 	case h.APIVersion == want, inGroup && slices.Contains(kind.GetOtherVersions(), version):

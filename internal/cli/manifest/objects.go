@@ -48,7 +48,7 @@ func objectsIn(document yamlfile.Document) ([]*unstructured.Unstructured, error)
 		return nil, document.Errorf("metadata.name", "missing; give the %s a name", shape.Kind)
 	}
 	text, err := document.JSON()
-	if err != nil {
+	if err := errors.Join(shape.checkMetadata(), err); err != nil {
 		return nil, err
 	}
 	object := &unstructured.Unstructured{}
