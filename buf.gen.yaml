@@ -8,3 +8,7 @@ plugins:
   - local: protoc-gen-go-grpc
     out: proto
     opt: paths=source_relative
+  - local: protoc-gen-reference
+    out: docs
+    opt: source=proto/reference.md.in
+    strategy: all

@@ -1,4 +1,3 @@
-// Package api tests the real server over gRPC, with no Kubernetes.
 package api
 
 import (
@@ -12,8 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
+	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/test/internal/programs"
 	"sawmill.dev/sawmill/test/internal/stack"
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
@@ -26,12 +29,13 @@ const (
 )
 
 var (
-	codeBlock = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+	sourceTree = os.DirFS("../..")
+	codeBlock  = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 	// grpcurlCall matches a command, and not a mention of the program.
 	grpcurlCall = regexp.MustCompile(`grpcurl +-`)
 )
 
-// example is a block of commands, and lines of their output that the page shows.
+// example is a block of commands, and lines of their output that the page shows. There "…" stands for any text.
 type example struct{ commands, output string }
 
 func examplesIn(t *testing.T, page string) []example {
@@ -51,18 +55,45 @@ func examplesIn(t *testing.T, page string) []example {
 	return examples
 }
 
-func TestEveryGrpcurlCommandInTheDocs(t *testing.T) {
-	root, err := programs.Root()
+func readPage(t *testing.T, name string) string {
+	t.Helper()
+	page, err := fs.ReadFile(sourceTree, name)
 	require.NoError(t, err)
-	pages, err := fs.Glob(os.DirFS(root), "docs/*.md")
+	return string(page)
+}
+
+func TestEveryRPCHasAnExample(t *testing.T) {
+	reference, checked := readPage(t, "docs/api-reference.md"), 0
+	protoregistry.GlobalFiles.RangeFilesByPackage(sawmillv1.E_Access.TypeDescriptor().ParentFile().Package(), func(file protoreflect.FileDescriptor) bool {
+		for i := range file.Services().Len() {
+			service := file.Services().Get(i)
+			for j := range service.Methods().Len() {
+				name := string(service.Methods().Get(j).Name())
+				_, section, _ := strings.Cut(reference, "\n### "+name+"\n")
+				section, _, _ = strings.Cut(section, "\n##")
+				examples := examplesIn(t, section)
+				require.NotEmpty(t, examples, `add an example of %s to proto/reference.md.in, and run "make generate"`, name)
+				require.Regexp(t, fmt.Sprintf(`%s/%s\b`, service.FullName(), name), examples[0].commands)
+				checked++
+			}
+		}
+		return true
+	})
+	require.NotZero(t, checked)
+}
+
+func TestEveryGrpcurlCommandInTheDocs(t *testing.T) {
+	t.Parallel()
+	pages, err := fs.Glob(sourceTree, "docs/*.md")
 	require.NoError(t, err)
 	ran := 0
 	for _, name := range append(pages, "README.md") {
-		page, err := os.ReadFile(filepath.Join(root, name))
-		require.NoError(t, err)
-		if examples := examplesIn(t, string(page)); len(examples) > 0 {
+		if examples := examplesIn(t, readPage(t, name)); len(examples) > 0 {
 			ran += len(examples)
-			t.Run(name, func(t *testing.T) { runExamples(t, examples) })
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				runExamples(t, examples)
+			})
 		}
 	}
 	require.NotZero(t, ran)
@@ -72,8 +103,7 @@ func TestEveryGrpcurlCommandInTheDocs(t *testing.T) {
 func runExamples(t *testing.T, examples []example) {
 	t.Helper()
 	s := stacktest.Start(t, stack.Config{AWS: laggingAWS, Plaintext: true})
-	grpcurl, err := programs.Grpcurl.Path(t.Context(), os.Stderr)
-	require.NoError(t, err)
+	grpcurl := stacktest.Path(t, programs.Grpcurl)
 	addresses := strings.NewReplacer(documentedAddress, s.Address, documentedSimulator, strings.TrimPrefix(s.CloudURL, "http://"))
 	var script strings.Builder
 	for _, one := range examples {
@@ -93,11 +123,11 @@ func runExamples(t *testing.T, examples []example) {
 		output, rest, _ = strings.Cut(rest, blockEnd)
 		status, rest, _ = strings.Cut(rest, "\n")
 		for line := range strings.Lines(one.output) {
-			require.Contains(t, output, line, one.commands)
+			assert.Regexp(t, strings.ReplaceAll(regexp.QuoteMeta(line), "…", ".*"), output, one.commands)
 		}
-		require.Equal(t, strings.Count(one.output, "Code: "), strings.Count(output, "ERROR:"), "%s\n%s", one.commands, output)
+		assert.Equal(t, strings.Count(one.output, "Code: "), strings.Count(output, "ERROR:"), "%s\n%s", one.commands, output)
 		if !strings.Contains(one.output, "Code: ") {
-			require.Equal(t, "0", status, "%s\n%s", one.commands, output)
+			assert.Equal(t, "0", status, "%s\n%s", one.commands, output)
 		}
 	}
 	time.Sleep(laggingAWS.TerminationDelay)

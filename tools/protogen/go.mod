@@ -13,5 +13,6 @@ require google.golang.org/grpc/cmd/protoc-gen-go-grpc v1.6.2 // indirect
 tool (
 	google.golang.org/grpc/cmd/protoc-gen-go-grpc
 	google.golang.org/protobuf/cmd/protoc-gen-go
+	sawmill.dev/sawmill/tools/protogen/protoc-gen-reference
 	sawmill.dev/sawmill/tools/protogen/validateproto
 )
