@@ -49,7 +49,7 @@ lint: bin/tools/golangci-lint bin/tools/buf $(PROTO_IMPORTS) ## golangci-lint, g
 	@$(PROGRESS) "buf lint" "$(TOOLS)/buf" lint
 	@"$(TOOLS)/buf" format --diff --exit-code proto
 
-generate: bin/tools/buf $(PROTO_IMPORTS) ## The API's Go code, the CRDs and their chart
+generate: bin/tools/buf $(PROTO_IMPORTS) ## The API's Go code and reference, the CRDs and their chart
 	PATH="$(TOOLS):$$PATH" buf generate
 	go generate ./deploy/...
 
@@ -77,7 +77,7 @@ bin/tools/buf: tools/buf/go.mod
 bin/tools/grpcurl: tools/grpcurl/go.mod
 	@$(call install-tools,grpcurl)
 
-bin/tools/validateproto: tools/protogen/go.mod tools/protogen/validateproto/main.go
+bin/tools/validateproto: tools/protogen/go.mod $(wildcard tools/protogen/*/*.go)
 	@$(call install-tools,protogen)
 
 $(PROTO_IMPORTS): bin/tools/validateproto
