@@ -1,0 +1,17 @@
+# Running clusters hold these values. Before you change or remove one, read docs/releases.md.
+- sawmill.dev/account
+- sawmill.dev/address
+- sawmill.dev/awaiting-labels
+- sawmill.dev/campaigns
+- sawmill.dev/drain-started
+- sawmill.dev/failure
+- sawmill.dev/handover
+- sawmill.dev/last-forced-eviction
+- sawmill.dev/lease
+- sawmill.dev/ordinal
+- sawmill.dev/owner
+- sawmill.dev/replacement
+- sawmill.dev/requested-labels
+- sawmill.dev/rollout
+- sawmill.dev/trial
+- sawmill.dev/undo
