@@ -5,6 +5,9 @@ BIN := $(CURDIR)/bin
 TOOLS := $(BIN)/tools
 PROGRESS := sh "$(CURDIR)/tools/progress.sh"
 PROTO_IMPORTS := bin/proto-imports/buf/validate/validate.proto
+API_BASELINE := proto/baseline.binpb
+# Sets the shell's $version for the rest of a line.
+WITH_VERSION := version=$$(sh tools/version.sh) &&
 
 export SAWMILL_BIN_DIR := $(BIN)
 ifdef SAWMILL_REFERENCE_DIR
@@ -17,10 +20,20 @@ endif
 on = $(filter-out 0,$($(1)))
 
 .NOTPARALLEL:
-.PHONY: build demo test test-peers chaos bench lint generate charts control-plane helm clean
+.PHONY: build dist push demo test test-peers chaos bench lint generate api-baseline charts control-plane helm clean
 
 build: ## The four binaries, in bin/
-	@$(PROGRESS) "Building Sawmill (minutes, the first time)" go build -o "$(BIN)/" ./cmd/...
+	@$(WITH_VERSION) $(PROGRESS) "Building Sawmill (minutes, the first time)" \
+		go build -ldflags "-w -X sawmill.dev/sawmill/internal/version.stamp=$$version" -o "$(BIN)/" ./cmd/...
+
+dist: ## Archives, images and charts, in dist/. VERSION= names the release, and PLATFORMS= narrows it.
+	@sh tools/version.sh >/dev/null
+	@$(MAKE) --no-print-directory charts
+	@$(PROGRESS) "Building the packager" go -C tools/dist build -o "$(TOOLS)/dist" .
+	@$(WITH_VERSION) $(PROGRESS) "Building Sawmill $$version" "$(TOOLS)/dist" -version "$$version" -platforms "$(PLATFORMS)"
+
+push: bin/tools/crane ## Pushes the images in dist/ to REGISTRY=
+	@sh tools/push.sh "$(TOOLS)/crane" "$(REGISTRY)"
 
 demo: build control-plane ## Three clusters on two clouds get nodes from one server. KEEP=1 leaves them running.
 	@$(PROGRESS) "Building the demo" go build -o "$(TOOLS)/demo" ./test/demo
@@ -31,6 +44,7 @@ demo: build control-plane ## Three clusters on two clouds get nodes from one ser
 # They mostly wait, so they start first and the rest run beside them.
 test: build charts helm bin/tools/grpcurl ## All tests, end-to-end ones included
 	@$(PROGRESS) "Testing" go test -count=1 -timeout 40m $(TESTFLAGS) ./test/e2e ./...
+	@go -C tools/dist test -count=1 $(TESTFLAGS) ./...
 
 test-peers: build control-plane ## The checks against the upstream provider and moto
 	@$(PROGRESS) "Testing against peers" go test -count=1 -tags peers -timeout 60m $(TESTFLAGS) ./test/peers/...
@@ -42,16 +56,22 @@ bench: build control-plane ## Sawmill beside upstream, in short. FULL=1, SMOKE=1
 	@$(PROGRESS) "Building the benchmarks" go build -o "$(TOOLS)/bench" ./test/bench
 	@"$(TOOLS)/bench" -out "$(BIN)" -size $(if $(call on,FULL),full,$(if $(call on,SMOKE),smoke,short)) -rows "$(BENCH)" -runs $(or $(RUNS),0) $(if $(call on,PROFILE),-profile)
 
-lint: bin/tools/golangci-lint bin/tools/buf $(PROTO_IMPORTS) ## golangci-lint, go vet and buf lint
+lint: bin/tools/golangci-lint bin/tools/buf $(PROTO_IMPORTS) ## golangci-lint, go vet, buf lint and buf breaking
 	@$(PROGRESS) "go vet" go vet -tags peers ./...
 	@$(PROGRESS) "golangci-lint" "$(TOOLS)/golangci-lint" run --build-tags peers ./...
 	@cd tools/protogen && "$(TOOLS)/golangci-lint" run ./...
+	@cd tools/dist && "$(TOOLS)/golangci-lint" run ./...
 	@$(PROGRESS) "buf lint" "$(TOOLS)/buf" lint
 	@"$(TOOLS)/buf" format --diff --exit-code proto
+	@$(PROGRESS) "buf breaking" "$(TOOLS)/buf" breaking proto --against $(API_BASELINE)
 
 generate: bin/tools/buf $(PROTO_IMPORTS) ## The API's Go code and reference, the CRDs and their chart
 	PATH="$(TOOLS):$$PATH" buf generate
 	go generate ./deploy/...
+
+api-baseline: bin/tools/buf $(PROTO_IMPORTS) ## Makes today's API the one that "make lint" guards, unless it breaks the last
+	@"$(TOOLS)/buf" breaking proto --against $(API_BASELINE)
+	@"$(TOOLS)/buf" build proto --exclude-source-info -o $(API_BASELINE)
 
 charts: ## Fills the CRD chart, from our CRDs and those of the Karpenter module
 	@$(PROGRESS) "Filling the CRD chart" go generate ./deploy/internal/crdchart
@@ -73,6 +93,9 @@ bin/tools/golangci-lint: tools/lint/go.mod
 
 bin/tools/buf: tools/buf/go.mod
 	@$(call install-tools,buf)
+
+bin/tools/crane: tools/dist/go.mod
+	@$(call install-tools,dist)
 
 bin/tools/grpcurl: tools/grpcurl/go.mod
 	@$(call install-tools,grpcurl)

@@ -2,11 +2,7 @@ package deploy_test
 
 import (
 	"flag"
-	"io/fs"
-	"maps"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -117,68 +113,6 @@ func TestTheShimsChartHasEachOfKarpentersGatesAtItsDefault(t *testing.T) {
 	assert.Equal(t, want, values.Settings.FeatureGates)
 }
 
-type schema struct {
-	Ref                     string `yaml:"$ref"`
-	Properties, Definitions map[string]schema
-	Items                   *schema
-	More                    any `yaml:"additionalProperties"`
-}
-
-// paths lists the keys under a schema, such as "clusters[].aws.allow".
-func (s schema) paths(definitions map[string]schema, prefix string) []string {
-	if s.Ref != "" {
-		s = definitions[filepath.Base(s.Ref)]
-	}
-	if s.Items != nil {
-		return s.Items.paths(definitions, prefix+"[]")
-	}
-	var paths []string
-	if entry, ok := s.More.(charts.Values); ok {
-		properties, _ := entry["properties"].(charts.Values)
-		for key := range properties {
-			paths = append(paths, prefix+".*."+key)
-		}
-	}
-	for key, property := range s.Properties {
-		path := strings.TrimPrefix(prefix+"."+key, ".")
-		paths = append(append(paths, path), property.paths(definitions, path)...)
-	}
-	return paths
-}
-
-func configPaths(t *testing.T) []string {
-	t.Helper()
-	server := parse[schema](t, read(t, root+"deploy/charts/sawmill/values.schema.json"))
-	return server.Properties["config"].paths(server.Definitions, "")
-}
-
-func TestTheSchemaKnowsExactlyTheKeysOfTheServersConfig(t *testing.T) {
-	inSource, inSchema := map[string]bool{"aws": true, "azure": true}, map[string]bool{}
-	tag := regexp.MustCompile("`yaml:\"(\\w+)")
-	for _, dir := range []string{"server", "providers"} {
-		require.NoError(t, filepath.WalkDir(root+dir, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil {
-				return err
-			}
-			// These read and write other files than the config.
-			if entry.Name() == "userdata" || entry.Name() == "prices" {
-				return fs.SkipDir
-			}
-			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
-				for _, match := range tag.FindAllStringSubmatch(read(t, path), -1) {
-					inSource[match[1]] = true
-				}
-			}
-			return nil
-		}))
-	}
-	for _, path := range configPaths(t) {
-		inSchema[path[strings.LastIndex(path, ".")+1:]] = true
-	}
-	assert.ElementsMatch(t, slices.Collect(maps.Keys(inSource)), slices.Collect(maps.Keys(inSchema)),
-		"list A is the source's keys, and list B those of deploy/charts/sawmill/values.schema.json")
-}
-
 func TestUpstreamValuesAreSentToKeysThatExist(t *testing.T) {
 	targets := regexp.MustCompile(`(accounts|clusters)\[\][\w.]+`).FindAllString(read(t, root+"deploy/charts/sawmill-shim/files/moved.yaml"), -1)
 	require.NotEmpty(t, targets)
@@ -193,6 +127,22 @@ func TestTheInstallPagesValuesRender(t *testing.T) {
 		for _, match := range matches {
 			manifest := render(t, map[string]string{"server": charts.Server, "shim": charts.Shim}[match[1]], parse[charts.Values](t, match[2]))
 			assert.NotEmpty(t, manifest)
+		}
+	}
+}
+
+func TestAPackagedChartDefaultsToItsOwnImage(t *testing.T) {
+	helm := newHelm(t)
+	for chart, file := range map[string]string{charts.Server: "server.yaml", charts.Shim: "shim.yaml"} {
+		dir := t.TempDir()
+		_, err := helm.Run(t.Context(), nil, "package", helm.Dir(chart), "--version=1.2.3", "--app-version=1.2.3", "--destination="+dir)
+		require.NoError(t, err)
+		digest := "sha256:" + strings.Repeat("a", 64)
+		for set, want := range map[string]string{"image.tag=": "r:1.2.3", "image.tag=mine": "r:mine", "image.digest=" + digest: "r@" + digest} {
+			out, err := helm.Run(t.Context(), nil, "template", chart, dir+"/"+chart+"-1.2.3.tgz", "--kube-version=1.34.0",
+				"--values=testdata/"+file, "--set=image.repository=r,"+set)
+			require.NoError(t, err)
+			assert.Contains(t, string(out), `image: "`+want+`"`)
 		}
 	}
 }

@@ -1,4 +1,5 @@
 # An image that holds the server at /sawmill. Give the repository, and a tag or a digest.
+# In a chart from "make dist", the default tag is the chart's version.
 image:
   repository: ""
   tag: ""

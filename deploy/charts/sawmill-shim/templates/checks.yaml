@@ -2,7 +2,7 @@
 {{- $faults := list -}}
 {{- $v := .Values -}}
 
-{{- if not (and $v.image.repository (or $v.image.tag $v.image.digest)) -}}
+{{- if not (and $v.image.repository (or $v.image.tag $v.image.digest .Chart.AppVersion)) -}}
   {{- $faults = append $faults "image: give image.repository, and image.tag or image.digest, of an image that holds /sawmill-shim" -}}
 {{- end -}}
 {{- range $key, $what := dict "server" "the server's address as host:port" "cluster" "this cluster's name in the server's config" "cloud" "aws or azure" -}}

@@ -2,7 +2,7 @@
 {{- $faults := list -}}
 {{- $v := .Values -}}
 
-{{- if not (and $v.image.repository (or $v.image.tag $v.image.digest)) -}}
+{{- if not (and $v.image.repository (or $v.image.tag $v.image.digest .Chart.AppVersion)) -}}
   {{- $faults = append $faults "image: give image.repository, and image.tag or image.digest, of an image that holds /sawmill" -}}
 {{- end -}}
 {{- if not (or $v.certManager.enabled (and $v.tls.secretName $v.tls.replicaSecretName)) -}}
