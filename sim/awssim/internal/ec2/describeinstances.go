@@ -82,7 +82,7 @@ func (s *Service) describeInstances(in describeInstancesInput) (describeInstance
 	if err != nil {
 		return describeInstancesOutput{}, err
 	}
-	page, next, err := instanceKind.page(instances, in.listInput)
+	page, next, err := instanceKind.pageOfSorted(instances, s.visible, in.listInput)
 	out := describeInstancesOutput{NextToken: next}
 	positions := map[string]int{}
 	for _, i := range page {
@@ -96,14 +96,21 @@ func (s *Service) describeInstances(in describeInstancesInput) (describeInstance
 	return out, err
 }
 
+// pickInstances returns instances in the order of lists. Some may not show.
 func (s *Service) pickInstances(in describeInstancesInput) ([]*instance, error) {
 	switch {
 	case len(in.IDs) == 0:
-		return slices.DeleteFunc(slices.Clone(s.launched), func(i *instance) bool { return !s.visible(i) }), nil
+		if len(s.ordered) < len(s.launched) {
+			s.ordered = append(s.ordered, s.launched[len(s.ordered):]...)
+			slices.SortFunc(s.ordered, instanceKind.compare)
+		}
+		return s.ordered, nil
 	case in.MaxResults != nil:
 		return nil, wire.Errorf("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
 	default:
-		return s.visibleInstances(in.IDs)
+		named, err := s.visibleInstances(in.IDs)
+		slices.SortFunc(named, instanceKind.compare)
+		return named, err
 	}
 }
 

@@ -65,14 +65,22 @@ func (k kind[T]) pick(all map[string]T, ids []string, in listInput) ([]T, error)
 
 // page filters items and cuts the page that the caller asked for.
 func (k kind[T]) page(items []T, in listInput) (page []T, next string, err error) {
+	return k.pageOfSorted(slices.SortedFunc(slices.Values(items), k.compare), func(T) bool { return true }, in)
+}
+
+func (k kind[T]) compare(a, b T) int { return strings.Compare(k.order(a), k.order(b)) }
+
+// pageOfSorted is page of the items that show, for items that are in order.
+func (k kind[T]) pageOfSorted(items []T, shows func(T) bool, in listInput) (page []T, next string, err error) {
 	if size := in.MaxResults; size != nil && (*size < k.minPage || *size > k.maxPage) {
 		return nil, "", wire.Errorf("InvalidParameterValue",
 			"Value ( %d ) for parameter maxResults is invalid. Expecting a value from %d to %d.", *size, k.minPage, k.maxPage)
 	}
-	if items, err = k.Apply(items, in.Filters); err != nil {
+	passes, err := k.Test(in.Filters)
+	if err != nil {
 		return nil, "", err
 	}
-	page, next, ok := wire.Page(items, k.order, *cmp.Or(in.MaxResults, &k.defaultPage), in.NextToken)
+	page, next, ok := wire.PageOfSorted(items, k.order, func(item T) bool { return shows(item) && passes(item) }, *cmp.Or(in.MaxResults, &k.defaultPage), in.NextToken)
 	if !ok {
 		return nil, "", wire.Errorf("InvalidPaginationToken", "The specified pagination token is not valid or is expired.")
 	}

@@ -61,8 +61,10 @@ type Service struct {
 	reservations    map[string]*reservation
 	placementGroups map[string]*placementGroup
 
-	instances    map[string]*instance
-	launched     []*instance
+	instances map[string]*instance
+	launched  []*instance
+	// ordered is launched in the order of lists, as of the last list.
+	ordered      []*instance
 	shuttingDown []*instance
 	fleets       []*fleet
 	fleetsByID   map[string]*fleet

@@ -107,8 +107,8 @@ func (s *Service) describeStatus(in describeStatusInput) (describeStatusOutput, 
 	if err != nil {
 		return describeStatusOutput{}, err
 	}
-	instances = slices.DeleteFunc(instances, func(i *instance) bool { return !in.IncludeAllInstances && i.State != stateRunning })
-	page, next, err := statusKind.page(instances, in.listInput)
+	shows := func(i *instance) bool { return s.visible(i) && (in.IncludeAllInstances || i.State == stateRunning) }
+	page, next, err := statusKind.pageOfSorted(instances, shows, in.listInput)
 	return describeStatusOutput{mapSlice(page, func(i *instance) statusView {
 		return statusView{
 			i.ID, i.Zone, i.ZoneID, i.stateView(),

@@ -33,18 +33,27 @@ type Schema[T any] struct {
 
 // Apply returns, in a new slice, the items that pass every filter.
 func (s Schema[T]) Apply(items []T, filters []Filter) ([]T, error) {
+	passes, err := s.Test(filters)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !passes(item) }), nil
+}
+
+// Test returns a function that reports whether an item passes every filter.
+func (s Schema[T]) Test(filters []Filter) (func(T) bool, error) {
 	if err := checkLimits(filters); err != nil {
 		return nil, err
 	}
-	items = slices.Clone(items)
-	for _, f := range filters {
-		passes := s.predicate(f.Name, matcher(f.Values))
-		if passes == nil {
+	tests := make([]func(T) bool, len(filters))
+	for i, f := range filters {
+		if tests[i] = s.predicate(f.Name, matcher(f.Values)); tests[i] == nil {
 			return nil, wire.Errorf("InvalidParameterValue", "The filter '%s' is invalid", f.Name)
 		}
-		items = slices.DeleteFunc(items, func(item T) bool { return !passes(item) })
 	}
-	return items, nil
+	return func(item T) bool {
+		return !slices.ContainsFunc(tests, func(passes func(T) bool) bool { return !passes(item) })
+	}, nil
 }
 
 func (s Schema[T]) predicate(name string, matches func(string) bool) func(T) bool {

@@ -31,9 +31,15 @@ func (e encoder) element(name string, v reflect.Value, of field) {
 	if optional && !of.always && v.IsZero() {
 		return
 	}
-	e.buffer.WriteString("<" + name + ">")
+	e.tag("<", name)
 	e.content(reflect.Indirect(v), of)
-	e.buffer.WriteString("</" + name + ">")
+	e.tag("</", name)
+}
+
+func (e encoder) tag(opening, name string) {
+	e.buffer.WriteString(opening)
+	e.buffer.WriteString(name)
+	e.buffer.WriteByte('>')
 }
 
 func (e encoder) content(v reflect.Value, of field) {
