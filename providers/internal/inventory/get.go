@@ -10,6 +10,7 @@ import (
 
 // Get returns a machine of any owner, from memory if that is fresh. It fails as Refresh does.
 func (inv *Inventory[M]) Get(ctx context.Context, key string) (M, error) {
+	inv.sweepAhead()
 	if known, ok := inv.entry(key); ok && time.Since(known.seenAt) < inv.config.MaxAge {
 		return unlessGone(known.machine)
 	}

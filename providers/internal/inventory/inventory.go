@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sawmill.dev/sawmill/providers/internal/lifetime"
@@ -24,7 +25,7 @@ type Machine interface {
 // Config sets up an Inventory.
 type Config[M Machine] struct {
 	Life *lifetime.Group
-	// Sweep returns every machine that a cluster owns, or fails.
+	// Sweep returns every machine that a cluster owns, or fails. It may leave out those that it has passed to Observe.
 	Sweep func(ctx context.Context) ([]M, error)
 	// Lookup asks for one machine. It returns false if the cloud does not show it.
 	Lookup func(ctx context.Context, key string) (M, bool, error)
@@ -32,6 +33,9 @@ type Config[M Machine] struct {
 	Merge func(known, read M) M
 	// MaxAge is how long a read is served.
 	MaxAge time.Duration
+	// Lead is how long before the last sweep's MaxAge a reader starts the next in the background.
+	// It spares the lookups of single machines between two sweeps.
+	Lead time.Duration
 	// Window is how long the cloud may hide what an earlier process did.
 	Window time.Duration
 	// Patience is how long a known machine may be unseen, without being gone, before it counts as gone.
@@ -42,6 +46,8 @@ type Config[M Machine] struct {
 type Inventory[M Machine] struct {
 	config Config[M]
 	sweeps lifetime.Flights[struct{}, struct{}]
+	// ledFrom is the sweptAt, in Unix nanoseconds, whose successor has been started early.
+	ledFrom atomic.Int64
 
 	mu        sync.RWMutex
 	takenOver time.Time

@@ -16,6 +16,7 @@ const (
 
 // List returns all of a cluster's machines, or fails.
 func (inv *Inventory[M]) List(ctx context.Context, owner string) ([]M, error) {
+	inv.sweepAhead()
 	now, settled := time.Now(), inv.settledAt()
 	notBefore := now.Add(-inv.config.MaxAge)
 	if now.Before(settled) {
@@ -40,6 +41,26 @@ func (inv *Inventory[M]) Sync(ctx context.Context, notBefore time.Time) error {
 	return nil
 }
 
+// sweepAhead tries once for each sweep. If it fails, readers ask the cloud themselves once MaxAge is over.
+func (inv *Inventory[M]) sweepAhead() {
+	last := inv.SweptAt()
+	left := inv.config.MaxAge - time.Since(last)
+	if last.IsZero() || left <= 0 || left > inv.config.Lead || inv.ledFrom.Swap(last.UnixNano()) == last.UnixNano() {
+		return
+	}
+	inv.config.Life.Go(func(ctx context.Context) { _ = inv.Sync(ctx, last.Add(1)) })
+}
+
+// Observe takes in one page of a sweep, which was asked for at askedAt. The first pages of a long
+// sweep then serve while the last are read.
+func (inv *Inventory[M]) Observe(machines []M, askedAt time.Time) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	for _, machine := range machines {
+		inv.observe(machine, askedAt)
+	}
+}
+
 // SweptAt is when the last complete sweep began.
 func (inv *Inventory[M]) SweptAt() time.Time {
 	inv.mu.RLock()
@@ -55,10 +76,11 @@ func (inv *Inventory[M]) sweep(ctx context.Context) (struct{}, error) {
 	if err != nil {
 		return struct{}{}, err
 	}
+	inv.Observe(machines, began)
 	// A page can skip a machine while others come and go, so absence alone removes nothing.
 	lookups, lookupCtx := errgroup.WithContext(ctx)
 	lookups.SetLimit(maxLookups)
-	for _, key := range inv.absorb(machines, began) {
+	for _, key := range inv.missedSince(began) {
 		lookups.Go(func() error {
 			_, _, err := inv.Look(lookupCtx, key)
 			return err
@@ -73,13 +95,10 @@ func (inv *Inventory[M]) sweep(ctx context.Context) (struct{}, error) {
 	return struct{}{}, nil
 }
 
-// absorb takes in a sweep, and returns the known machines that it should have shown and did not.
-func (inv *Inventory[M]) absorb(machines []M, began time.Time) (missing []string) {
+// missedSince returns the known machines that a sweep should have shown and did not.
+func (inv *Inventory[M]) missedSince(began time.Time) (missing []string) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	for _, machine := range machines {
-		inv.observe(machine, began)
-	}
 	inv.prune(began)
 	for key, known := range inv.entries {
 		if !known.machine.Gone() && known.seenAt.Before(began) {

@@ -6,10 +6,10 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"time"
 	"unique"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"sawmill.dev/sawmill/providers"
@@ -20,15 +20,12 @@ import (
 	"sawmill.dev/sawmill/providers/internal/batch"
 )
 
-const (
-	pageSize = 1000
-	// maxFilterValues is EC2's limit for one request.
-	maxFilterValues = 200
-)
+// maxFilterValues is EC2's limit for one request.
+const maxFilterValues = 200
 
 // sweep reads the instances of every cluster. It needs no NodePool tag, which callers of the API may leave out.
 func (s *Store) sweep(ctx context.Context) ([]*Instance, error) {
-	return s.describe(ctx,
+	return nil, s.describe(ctx, s.Observe,
 		awsapi.Filter("tag-key", keys.TagNodeClass),
 		awsapi.Filter("tag-key", keys.TagClusterName),
 		awsapi.Filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"))
@@ -41,36 +38,20 @@ func (s *Store) lookUp(ctx context.Context, id string) (*Instance, bool, error) 
 
 // describeByID uses a filter, which leaves out an unknown ID where InstanceIds would fail the whole call.
 func (s *Store) describeByID(ctx context.Context, ids []string) ([]batch.Result[*Instance], error) {
-	found, err := s.describe(ctx, awsapi.Filter("instance-id", slices.Compact(slices.Sorted(slices.Values(ids)))...))
+	byID := make(map[string]*Instance, len(ids))
+	err := s.describe(ctx, func(page []*Instance, _ time.Time) {
+		for _, instance := range page {
+			byID[instance.ID] = instance
+		}
+	}, awsapi.Filter("instance-id", slices.Compact(slices.Sorted(slices.Values(ids)))...))
 	if err != nil {
 		return nil, err
-	}
-	byID := make(map[string]*Instance, len(found))
-	for _, instance := range found {
-		byID[instance.ID] = instance
 	}
 	results := make([]batch.Result[*Instance], len(ids))
 	for i, id := range ids {
 		results[i].Value = byID[id]
 	}
 	return results, nil
-}
-
-func (s *Store) describe(ctx context.Context, filters ...types.Filter) ([]*Instance, error) {
-	var instances []*Instance
-	pages := ec2.NewDescribeInstancesPaginator(s.ec2, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, reservation := range page.Reservations {
-			for _, described := range reservation.Instances {
-				instances = append(instances, FromEC2(described))
-			}
-		}
-	}
-	return instances, nil
 }
 
 // FromEC2 reads an instance as EC2 describes it.

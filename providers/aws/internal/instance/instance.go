@@ -125,18 +125,18 @@ func (i *Instance) MayBelongTo(claimUID string) bool {
 // Neutral returns the instance as Get and List report it.
 func (i *Instance) Neutral() providers.Instance {
 	labels := map[string]string{}
-	for key, value := range map[string]string{
-		providers.LabelInstanceType:       i.Type,
-		providers.LabelZone:               i.Zone,
-		providers.LabelCapacityType:       i.CapacityType,
-		providers.LabelNodePool:           i.NodePool,
-		keys.LabelZoneID:                  i.ZoneID,
-		keys.LabelTenancy:                 i.Tenancy,
-		keys.LabelPlacementGroupID:        i.PlacementGroupID,
-		keys.LabelPlacementGroupPartition: i.Partition,
+	for _, label := range [...]struct{ key, value string }{
+		{providers.LabelInstanceType, i.Type},
+		{providers.LabelZone, i.Zone},
+		{providers.LabelCapacityType, i.CapacityType},
+		{providers.LabelNodePool, i.NodePool},
+		{keys.LabelZoneID, i.ZoneID},
+		{keys.LabelTenancy, i.Tenancy},
+		{keys.LabelPlacementGroupID, i.PlacementGroupID},
+		{keys.LabelPlacementGroupPartition, i.Partition},
 	} {
-		if value != "" {
-			labels[key] = value
+		if label.value != "" {
+			labels[label.key] = label.value
 		}
 	}
 	if i.Reservation.ID != "" {

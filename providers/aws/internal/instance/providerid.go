@@ -8,32 +8,30 @@ import (
 	"sawmill.dev/sawmill/providers"
 )
 
-const idSyntax = `i-(?:[0-9a-f]{8}|[0-9a-f]{17})`
-
-var (
-	idPattern         = regexp.MustCompile(`^` + idSyntax + `$`)
-	providerIDPattern = regexp.MustCompile(`^aws:///([a-z0-9-]+)/(` + idSyntax + `)$`)
-	// placelessPattern has no zone's name, since each of those holds a digit.
-	placelessPattern = regexp.MustCompile(`^[A-Za-z]+:///[A-Za-z]+/(` + idSyntax + `)$`)
-)
+// placelessPattern has no zone's name, since each of those holds a digit.
+var placelessPattern = regexp.MustCompile(`^[A-Za-z]+:///[A-Za-z]+/(.*)$`)
 
 // IsID reports whether text has the form of an instance ID.
-func IsID(text string) bool { return idPattern.MatchString(text) }
+func IsID(text string) bool {
+	digits, ok := strings.CutPrefix(text, "i-")
+	return ok && (len(digits) == 8 || len(digits) == 17) && strings.Trim(digits, "0123456789abcdef") == ""
+}
 
 // ParseProviderID returns the zone and instance ID in a provider ID. field names it in the error.
 func ParseProviderID(field, providerID string) (zone, id string, err error) {
-	match := providerIDPattern.FindStringSubmatch(providerID)
-	if match == nil {
+	path, ok := strings.CutPrefix(providerID, "aws:///")
+	zone, id, _ = strings.Cut(path, "/")
+	if !ok || zone == "" || strings.Trim(zone, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || !IsID(id) {
 		return "", "", providers.FieldErrorf(providers.InvalidRequest, field,
 			"%.100q is no AWS provider ID; write it as aws:///ZONE/INSTANCE-ID, such as aws:///us-west-2a/i-0123456789abcdef0", providerID)
 	}
-	return match[1], match[2], nil
+	return zone, id, nil
 }
 
 // placelessID returns the instance ID of a provider ID that names no region, such as Provider:///AZ/i-….
 // Upstream reads only that part. No Node has such an ID, so only a person can have put it on a claim.
 func placelessID(providerID string) (id string, ok bool) {
-	if match := placelessPattern.FindStringSubmatch(providerID); match != nil {
+	if match := placelessPattern.FindStringSubmatch(providerID); match != nil && IsID(match[1]) {
 		return match[1], true
 	}
 	return "", false

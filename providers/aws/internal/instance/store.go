@@ -56,6 +56,7 @@ func NewStore(config Config) *Store {
 		Lookup:   s.lookUp,
 		Merge:    merge,
 		MaxAge:   config.MaxAge,
+		Lead:     config.MaxAge / 10,
 		Window:   config.Window,
 		Patience: max(Patience, config.Window),
 	})
