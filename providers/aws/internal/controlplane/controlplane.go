@@ -4,6 +4,7 @@ package controlplane
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"net/netip"
@@ -22,24 +23,32 @@ import (
 	"sawmill.dev/sawmill/providers/internal/readiness"
 )
 
-// freshIntervals is how many refresh intervals EKS's answer lasts. Only an upgrade changes it.
-const freshIntervals = 5
+// How long EKS's answer lasts, in refresh intervals.
+const (
+	// freshIntervals is for a version, which an upgrade changes, and for a cluster that may have been made anew unnoticed.
+	freshIntervals = 5
+	// fixedIntervals is for the endpoint and the service CIDR, which a cluster keeps for as long as its CA.
+	fixedIntervals = 60
+)
+
+// incarnation is the digest of a cluster's CA, which tells it from an earlier one of its name.
+type incarnation [sha256.Size]byte
 
 var majorMinor = regexp.MustCompile(`^v?(\d{1,3}\.\d{1,3})(\D|$)`)
 
 // Facts are those of one cluster. The server's config outranks the cluster's word, which outranks EKS.
 type Facts struct {
 	client     *eks.Client
-	fresh      time.Duration
+	refresh    time.Duration
 	configured nodeclass.Cluster
-	described  *cache.Cache[struct{}, nodeclass.Cluster]
+	described  *cache.Cache[incarnation, nodeclass.Cluster]
 }
 
 // New takes what the config says, of which only the name is needed. It calls no cloud.
 func New(client *eks.Client, caching cache.Config, configured nodeclass.Cluster) *Facts {
 	return &Facts{
-		client: client, fresh: freshIntervals * caching.Refresh, configured: configured,
-		described: cache.New[struct{}, nodeclass.Cluster](caching.Lasting(), "an EKS cluster"),
+		client: client, refresh: caching.Refresh, configured: configured,
+		described: cache.New[incarnation, nodeclass.Cluster](caching.Lasting(), "an EKS cluster"),
 	}
 }
 
@@ -56,7 +65,11 @@ func (f *Facts) For(ctx context.Context, mode cache.Mode, class *nodeclass.Class
 		}
 		known.Version = parts[1]
 	}
-	return f.complete(ctx, mode, known, func(cluster nodeclass.Cluster) []string {
+	var only incarnation
+	if known.Version != "" && info.CABundle != "" {
+		only = sha256.Sum256([]byte(info.CABundle))
+	}
+	return f.complete(ctx, mode, only, known, func(cluster nodeclass.Cluster) []string {
 		var missing []string
 		note := func(fact, value string, needed bool) {
 			if needed && value == "" {
@@ -75,7 +88,7 @@ const serviceCIDR = "service CIDR"
 
 // ServiceCIDR returns the range of the cluster's Service addresses.
 func (f *Facts) ServiceCIDR(ctx context.Context) (string, error) {
-	known, err := f.complete(ctx, cache.Quick, f.configured, func(cluster nodeclass.Cluster) []string {
+	known, err := f.complete(ctx, cache.Quick, incarnation{}, f.configured, func(cluster nodeclass.Cluster) []string {
 		if cluster.ServiceCIDR == "" {
 			return []string{serviceCIDR}
 		}
@@ -84,14 +97,22 @@ func (f *Facts) ServiceCIDR(ctx context.Context) (string, error) {
 	return known.ServiceCIDR, err
 }
 
+// complete takes an incarnation only if no fact that can change within one is missing.
 func (f *Facts) complete(
-	ctx context.Context, mode cache.Mode, known nodeclass.Cluster, missingFrom func(nodeclass.Cluster) []string,
+	ctx context.Context, mode cache.Mode, only incarnation, known nodeclass.Cluster, missingFrom func(nodeclass.Cluster) []string,
 ) (nodeclass.Cluster, error) {
 	if len(missingFrom(known)) == 0 {
 		return known, nil
 	}
-	described, err := f.described.Get(ctx, struct{}{}, cache.Lookup[nodeclass.Cluster]{
-		Mode: mode, Load: f.describe,
+	described, err := f.described.Get(ctx, only, cache.Lookup[nodeclass.Cluster]{
+		Mode: mode,
+		Load: func(ctx context.Context) (cache.Answer[nodeclass.Cluster], error) {
+			answer, err := f.describe(ctx)
+			if only != (incarnation{}) && answer.Value.Endpoint != "" {
+				answer.Fresh = fixedIntervals * f.refresh
+			}
+			return answer, err
+		},
 		Judge: func(described nodeclass.Cluster) cache.Found {
 			if len(missingFrom(merge(known, described))) > 0 {
 				return cache.Nothing
@@ -149,7 +170,7 @@ func (f *Facts) describe(ctx context.Context) (cache.Answer[nodeclass.Cluster], 
 		return none, providers.Errorf(providers.CloudUnavailable, "reading the CA that EKS gave: %w", err)
 	}
 	network := cmp.Or(cluster.KubernetesNetworkConfig, &types.KubernetesNetworkConfigResponse{})
-	return cache.Answer[nodeclass.Cluster]{Fresh: f.fresh, Value: nodeclass.Cluster{
+	return cache.Answer[nodeclass.Cluster]{Fresh: freshIntervals * f.refresh, Value: nodeclass.Cluster{
 		Endpoint: aws.ToString(cluster.Endpoint), CABundle: string(bundle), Version: aws.ToString(cluster.Version),
 		ServiceCIDR: cmp.Or(aws.ToString(network.ServiceIpv4Cidr), aws.ToString(network.ServiceIpv6Cidr)),
 	}}, nil

@@ -4,6 +4,7 @@ package network
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -55,6 +56,7 @@ func (f *Finder) Subnets(ctx context.Context, mode cache.Mode, may *rights.Right
 	tests := make([]selector.Term[subnet], len(terms))
 	for i, term := range terms {
 		isID, hasTags := selector.Wildcard(term.ID), selector.HasTags(term.Tags)
+		tests[i].Key = fmt.Sprintf("%q %q", term.ID, term.Tags)
 		tests[i].Matches = func(s *subnet) bool { return (term.ID == "" || isID(s.ID)) && hasTags(s.tags) }
 		tests[i].Admit = func(s *subnet) error {
 			if may.Permits(rights.Subnets, s.tags, s.ID) {
@@ -93,6 +95,7 @@ func (f *Finder) SecurityGroups(
 	tests := make([]selector.Term[group], len(terms))
 	for i, term := range terms {
 		isID, isName, hasTags := selector.Wildcard(term.ID), selector.Wildcard(term.Name), selector.HasTags(term.Tags)
+		tests[i].Key = fmt.Sprintf("%q %q %q", term.ID, term.Name, term.Tags)
 		tests[i].Matches = func(g *group) bool {
 			return (term.ID == "" || isID(g.ID)) && (term.Name == "" || isName(g.Name)) && hasTags(g.tags)
 		}

@@ -196,3 +196,19 @@ func TestUnreadableStatusIsIgnored(t *testing.T) {
 		}
 	})
 }
+
+func TestEKSIsAskedAgainOnlyForWhatCanHaveChanged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.info = providers.ClusterInfo{CABundle: "first", KubernetesVersion: "1.35"}
+		for range 30 {
+			assert.Empty(t, unmet(w.state(w.class(``))))
+			time.Sleep(time.Minute)
+		}
+		assert.Equal(t, 1, w.Calls()["DescribeCluster"])
+
+		require.NoError(t, w.AddCluster(awssim.Cluster{Name: "blue", Endpoint: "https://anew.invalid"}))
+		w.info.CABundle = "second"
+		assert.Equal(t, "https://anew.invalid", w.ready(w.class(``)).Cluster.Endpoint)
+	})
+}

@@ -3,13 +3,21 @@ package selector
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"sawmill.dev/sawmill/providers/internal/cache"
+	"sawmill.dev/sawmill/providers/internal/memo"
+	"sawmill.dev/sawmill/providers/internal/origin"
 )
+
+// maxTerms bounds the terms whose matches one listing remembers.
+const maxTerms = 1024
 
 // Term is one selector term of one cluster.
 type Term[T any] struct {
+	// Key is equal only for terms that match alike, whatever their cluster. Without one, every use searches the listing.
+	Key     string
 	Matches func(resource *T) bool
 	// Admit refuses a match that is not the cluster's to use.
 	Admit func(resource *T) error
@@ -29,12 +37,19 @@ type ListingConfig[T any] struct {
 // Listing is every resource of one kind. It is fetched only once some class selects from it.
 type Listing[T any] struct {
 	config ListingConfig[T]
-	all    *cache.Cache[struct{}, []T]
+	last   *cache.Cache[struct{}, snapshot[T]]
+}
+
+// snapshot is one answer of the cloud's. It remembers what terms match, since the resources of an
+// account grow with its clusters, and each cluster asks often.
+type snapshot[T any] struct {
+	all     []T
+	matches *memo.Memo[string, []int]
 }
 
 // NewListing calls no cloud.
 func NewListing[T any](config ListingConfig[T]) *Listing[T] {
-	return &Listing[T]{config: config, all: cache.New[struct{}, []T](config.Cache, config.Subject)}
+	return &Listing[T]{config: config, last: cache.New[struct{}, snapshot[T]](config.Cache, config.Subject)}
 }
 
 // Select returns the resources that match any term, in the listing's order. One that is refused fails
@@ -43,56 +58,67 @@ func (l *Listing[T]) Select(ctx context.Context, mode cache.Mode, terms []Term[T
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	all, err := l.all.Get(ctx, struct{}{}, cache.Lookup[[]T]{
-		Mode: mode, Load: l.load, Judge: func(all []T) cache.Found { return l.judge(all, terms) },
+	cluster := origin.Cluster(ctx)
+	listed, err := l.last.Get(ctx, struct{}{}, cache.Lookup[snapshot[T]]{
+		Mode: mode, Load: l.load,
+		Judge: func(listed snapshot[T]) cache.Found {
+			_, matched, refusal := listed.admitted(cluster, terms)
+			switch {
+			case refusal != nil:
+				return cache.Some // It may have been tagged since.
+			case matched == len(terms):
+				return cache.Everything
+			case matched > 0 || l.config.Optional:
+				return cache.Some
+			default:
+				return cache.Nothing
+			}
+		},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", l.config.Subject, err)
 	}
-	return admitted(all, terms)
+	selected, _, err := listed.admitted(cluster, terms)
+	return selected, err
 }
 
-func admitted[T any](all []T, terms []Term[T]) ([]T, error) {
-	var selected []T
-	for i := range all {
-		at := slices.IndexFunc(terms, func(term Term[T]) bool { return term.Matches(&all[i]) })
-		if at < 0 {
-			continue
+// admitted also counts the terms that match anything.
+func (s snapshot[T]) admitted(cluster string, terms []Term[T]) (selected []T, matched int, _ error) {
+	firstTerm := map[int]int{}
+	for at, term := range slices.Backward(terms) {
+		places := s.placesOf(cluster, term)
+		for _, place := range places {
+			firstTerm[place] = at
 		}
-		if err := terms[at].Admit(&all[i]); err != nil {
-			return nil, err
+		matched += min(len(places), 1)
+	}
+	for _, place := range slices.Sorted(maps.Keys(firstTerm)) {
+		if err := terms[firstTerm[place]].Admit(&s.all[place]); err != nil {
+			return nil, 0, err
 		}
-		selected = append(selected, all[i])
+		selected = append(selected, s.all[place])
 	}
-	return selected, nil
+	return selected, matched, nil
 }
 
-func (l *Listing[T]) load(ctx context.Context) (cache.Answer[[]T], error) {
-	all, err := l.config.List(ctx)
-	return cache.Answer[[]T]{Value: all}, err
-}
-
-func (l *Listing[T]) judge(all []T, terms []Term[T]) cache.Found {
-	if _, refusal := admitted(all, terms); refusal != nil {
-		return cache.Some // It may have been tagged since.
-	}
-	matched := 0
-	for _, term := range terms {
-		for i := range all {
-			if term.Matches(&all[i]) {
-				matched++
-				break
+func (s snapshot[T]) placesOf(cluster string, term Term[T]) []int {
+	search := func() (places []int) {
+		for i := range s.all {
+			if term.Matches(&s.all[i]) {
+				places = append(places, i)
 			}
 		}
+		return places
 	}
-	switch {
-	case matched == len(terms):
-		return cache.Everything
-	case matched > 0 || l.config.Optional:
-		return cache.Some
-	default:
-		return cache.Nothing
+	if term.Key == "" || len(s.all) == 0 {
+		return search()
 	}
+	return s.matches.GetFor(cluster, term.Key, search)
+}
+
+func (l *Listing[T]) load(ctx context.Context) (cache.Answer[snapshot[T]], error) {
+	all, err := l.config.List(ctx)
+	return cache.Answer[snapshot[T]]{Value: snapshot[T]{all: all, matches: memo.New[string, []int](maxTerms)}}, err
 }
 
 // Pager is one of the SDK's paginators.
