@@ -22,6 +22,19 @@ type Info struct {
 	RepairPolicies    []RepairPolicy
 	// ConfigMaps names, as "namespace/name", those whose data the provider wants in ClusterInfo.
 	ConfigMaps []string
+	// DriftInputs may be nil, if IsDrifted needs whole claims and nodes.
+	DriftInputs *DriftInputs
+}
+
+// DriftInputs has the keys of the labels and annotations that IsDrifted reads. Apart from those it
+// reads only a claim's name, UID, provider ID and image, and a node's name and kubelet version. It
+// does not read a class's observed memory.
+type DriftInputs struct {
+	ClaimLabels      []string
+	ClaimAnnotations []string
+	NodeLabels       []string
+	// ClassStatus is whether it reads the class's status.
+	ClassStatus bool
 }
 
 // NodeClassKind describes a custom resource that a provider reads.

@@ -33,6 +33,7 @@ import (
 	"sawmill.dev/sawmill/server/internal/middleware"
 	"sawmill.dev/sawmill/server/internal/promise"
 	"sawmill.dev/sawmill/server/internal/replica"
+	"sawmill.dev/sawmill/server/internal/request"
 	"sawmill.dev/sawmill/server/internal/route"
 	"sawmill.dev/sawmill/server/internal/service"
 	"sawmill.dev/sawmill/server/internal/tenancy"
@@ -85,7 +86,9 @@ type Server struct {
 	gate            *auth.Gate
 	limiter         *service.Limiter
 	fleet           *fleet.Fleet
-	router          *route.Router
+	rules           *request.Rules
+	// local carries the dashboard's calls.
+	local *middleware.Local
 	// elector is nil for a server that runs alone.
 	elector *replica.Elector
 	health  *health.Server
@@ -139,14 +142,20 @@ func New(config Config) (_ *Server, err error) {
 }
 
 func (s *Server) newGRPC(config Config) (_ *grpc.Server, err error) {
-	s.router, err = route.New(route.Config{Clusters: s.clusters, Elector: s.elector, Patience: config.Replicas.patience(), Metrics: config.Metrics})
+	if s.rules, err = request.NewRules(); err != nil {
+		return nil, err
+	}
+	router, err := route.New(route.Config{Clusters: s.clusters, Elector: s.elector, Patience: config.Replicas.patience(), Metrics: config.Metrics})
 	if err != nil {
 		return nil, err
 	}
-	options, err := middleware.Chain(middleware.Config{Logger: s.logger, Metrics: config.Metrics, Gate: s.gate, Router: s.router, Stopping: s.stopping})
+	options, local, err := middleware.Chain(middleware.Config{
+		Logger: s.logger, Metrics: config.Metrics, Rules: s.rules, Gate: s.gate, Router: router, Stopping: s.stopping,
+	})
 	if err != nil {
 		return nil, err
 	}
+	s.local = local
 	// After the router, so that a forwarded call counts only at its owner.
 	options = append(options, s.limiter.ServerOptions()...)
 	options = append(options, tracing.ServerOptions(config.Traces)...)
@@ -160,14 +169,12 @@ func (s *Server) newGRPC(config Config) (_ *grpc.Server, err error) {
 	)...), nil
 }
 
-func (s *Server) serviceConfig() service.Config {
-	return service.Config{Clusters: s.clusters, Promises: &s.promises, Limiter: s.limiter, Logger: s.logger}
-}
-
 func (s *Server) register() {
-	config := s.serviceConfig()
+	config := service.Config{Clusters: s.clusters, Promises: &s.promises, Limiter: s.limiter, Rules: s.rules, Logger: s.logger}
 	pb.RegisterProvisioningServiceServer(s.grpc, service.NewProvisioning(config))
-	pb.RegisterFleetServiceServer(s.grpc, service.NewFleet(config, s.fleet))
+	views := service.NewFleet(config, s.fleet)
+	pb.RegisterFleetServiceServer(s.grpc, views)
+	pb.RegisterFleetServiceServer(s.local, views)
 	pb.RegisterDiagnosticsServiceServer(s.grpc, service.NewDiagnostics(config))
 	pb.RegisterLaunchTemplateServiceServer(s.grpc, service.NewLaunchTemplates(s.clusters))
 	pb.RegisterNodeGroupServiceServer(s.grpc, service.NewNodeGroups(s.clusters))

@@ -124,14 +124,14 @@ func (c *cluster) Acknowledge(ctx context.Context, eventID string) error {
 }
 
 func (c *cluster) catalogOf(ctx context.Context, class *nodeclass.Resolved, observed []providers.ObservedMemory) (*providers.Catalog, error) {
-	return c.account.catalogs.For(ctx, catalog.Input{
-		Class:            class,
-		VMMemoryOverhead: c.settings.VMMemoryOverheadPercent,
-		ReservedENIs:     c.settings.ReservedENIs,
-		Observed:         observed,
-		Shortages:        c.shortages.Snapshot(),
-		ReservationRoom:  c.account.fleets.ReservationRoom(class),
-	})
+	input := c.catalogInput(class)
+	input.Observed, input.Shortages, input.ReservationRoom = observed, c.shortages.Snapshot(), c.account.fleets.ReservationRoom(class)
+	return c.account.catalogs.For(ctx, input)
+}
+
+// catalogInput has what decides the types' labels.
+func (c *cluster) catalogInput(class *nodeclass.Resolved) catalog.Input {
+	return catalog.Input{Class: class, VMMemoryOverhead: c.settings.VMMemoryOverheadPercent, ReservedENIs: c.settings.ReservedENIs}
 }
 
 func (c *cluster) validate(ctx context.Context, class *nodeclass.Resolved) error {

@@ -3,13 +3,13 @@ package aws
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/drift"
 	"sawmill.dev/sawmill/providers/aws/internal/instance"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
-	"sawmill.dev/sawmill/providers/internal/selection"
 )
 
 func (c *cluster) Get(ctx context.Context, ref providers.InstanceRef) (providers.Instance, error) {
@@ -100,20 +100,17 @@ func (c *cluster) IsDrifted(ctx context.Context, launched providers.Launched) (p
 	if err != nil {
 		return "", err
 	}
-	catalog, err := c.catalogOf(ctx, class, launched.Class.ObservedMemory)
+	labels, err := c.account.catalogs.LabelsOf(ctx, c.catalogInput(class), found.Type)
 	if err != nil {
+		return "", fmt.Errorf("finding the type of %s: %w", found.ID, err)
+	}
+	subject := drift.Subject{Claim: launched.Claim, Instance: found, Class: class, TypeLabels: labels}
+	if reason := drift.Find(subject); reason != drift.CapacityReservation {
+		return reason, nil
+	}
+	// A reservation that has just ended is no longer selected, and its instances are not drifted but on-demand.
+	if subject.Instance, err = c.account.instances.Refresh(ctx, found.ID); err != nil {
 		return "", err
-	}
-	listed, ok := selection.Named(catalog, found.Type)
-	if !ok {
-		return "", providers.Errorf(providers.InstanceTypeResolutionFailed, "the NodeClass's catalog lacks %s, the type of %s", found.Type, found.ID)
-	}
-	subject := drift.Subject{Claim: launched.Claim, Instance: found, Class: class, Shape: listed.Shape}
-	if drift.Find(subject) == drift.CapacityReservation {
-		// A reservation that has just ended is no longer selected, and its instances are not drifted but on-demand.
-		if subject.Instance, err = c.account.instances.Refresh(ctx, found.ID); err != nil {
-			return "", err
-		}
 	}
 	return drift.Find(subject), nil
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"sawmill.dev/sawmill/providers"
+	"sawmill.dev/sawmill/providers/aws/internal/drift"
 	"sawmill.dev/sawmill/providers/aws/internal/instancetype"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
 	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
@@ -25,6 +26,7 @@ func newInfo(settings clusterSettings) providers.Info {
 		ReservationIDLabel:     keys.LabelReservationID,
 		ReservationLabels:      reservationLabels(),
 		RepairPolicies:         repairPolicies(settings.RebootForRepair),
+		DriftInputs:            drift.Inputs(),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/azure/internal/catalog"
+	"sawmill.dev/sawmill/providers/azure/internal/drift"
 	"sawmill.dev/sawmill/providers/azure/internal/keys"
 	"sawmill.dev/sawmill/providers/azure/internal/nodeclass"
 	"sawmill.dev/sawmill/providers/azure/internal/resolve"
@@ -21,6 +22,7 @@ func newInfo() providers.Info {
 		WellKnownResources:     catalog.WellKnownResources(),
 		RepairPolicies:         repairPolicies(),
 		ConfigMaps:             []string{resolve.MaintenanceWindow},
+		DriftInputs:            drift.Inputs(),
 	}
 }
 

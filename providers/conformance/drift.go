@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -32,7 +33,31 @@ func (s *scene) drift(launched providers.Launched) providers.DriftReason {
 	s.Helper()
 	reason, err := s.Blue.IsDrifted(s.ctx(), launched)
 	require.NoError(s, err)
+	if inputs := s.Blue.Info().DriftInputs; inputs != nil {
+		fromLess, err := s.Blue.IsDrifted(s.ctx(), narrowed(launched, inputs))
+		require.NoError(s, err)
+		require.Equal(s, reason, fromLess, "IsDrifted reads more than its DriftInputs name")
+	}
 	return reason
+}
+
+// narrowed leaves out all that a shim may.
+func narrowed(launched providers.Launched, inputs *providers.DriftInputs) providers.Launched {
+	only := func(all map[string]string, keys []string) map[string]string {
+		kept := maps.Clone(all)
+		maps.DeleteFunc(kept, func(key, _ string) bool { return !slices.Contains(keys, key) })
+		return kept
+	}
+	claim := launched.Claim
+	launched.Claim = providers.NodeClaim{
+		Name: claim.Name, UID: claim.UID, ProviderID: claim.ProviderID, ImageID: claim.ImageID, Managed: claim.Managed,
+		Labels: only(claim.Labels, inputs.ClaimLabels), Annotations: only(claim.Annotations, inputs.ClaimAnnotations),
+	}
+	launched.Node.Labels, launched.Class.ObservedMemory = only(launched.Node.Labels, inputs.NodeLabels), nil
+	if !inputs.ClassStatus {
+		launched.Class.Status = nil
+	}
+	return launched
 }
 
 func (s *scene) requireNoVerdict(launched providers.Launched) {

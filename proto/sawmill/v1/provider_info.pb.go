@@ -46,7 +46,9 @@ type ProviderInfo struct {
 	// Other spellings of labels' values, by the label's name in use.
 	LabelValueAliases map[string]*ValueAliases `protobuf:"bytes,10,rep,name=label_value_aliases,json=labelValueAliases,proto3" json:"label_value_aliases,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The ConfigMaps that belong in ClusterInfo, as "namespace/name". There are at most 8.
-	ConfigMaps    []string `protobuf:"bytes,11,rep,name=config_maps,json=configMaps,proto3" json:"config_maps,omitempty"`
+	ConfigMaps []string `protobuf:"bytes,11,rep,name=config_maps,json=configMaps,proto3" json:"config_maps,omitempty"`
+	// What IsDrifted needs. If absent, it needs the whole claim, node and NodeClass.
+	DriftInputs   *DriftInputs `protobuf:"bytes,12,opt,name=drift_inputs,json=driftInputs,proto3" json:"drift_inputs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -158,6 +160,87 @@ func (x *ProviderInfo) GetConfigMaps() []string {
 	return nil
 }
 
+func (x *ProviderInfo) GetDriftInputs() *DriftInputs {
+	if x != nil {
+		return x.DriftInputs
+	}
+	return nil
+}
+
+// DriftInputs lets a caller of IsDrifted send less. Of a claim it may leave out the requirements,
+// requests and taints; of a NodeClass, the observed memory; and the labels and annotations not named here.
+type DriftInputs struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The keys of the claim's labels that are read.
+	ClaimLabels []string `protobuf:"bytes,1,rep,name=claim_labels,json=claimLabels,proto3" json:"claim_labels,omitempty"`
+	// The keys of the claim's annotations that are read.
+	ClaimAnnotations []string `protobuf:"bytes,2,rep,name=claim_annotations,json=claimAnnotations,proto3" json:"claim_annotations,omitempty"`
+	// The keys of the node's labels that are read.
+	NodeLabels []string `protobuf:"bytes,3,rep,name=node_labels,json=nodeLabels,proto3" json:"node_labels,omitempty"`
+	// Whether the NodeClass's status is read.
+	ClassStatus   bool `protobuf:"varint,4,opt,name=class_status,json=classStatus,proto3" json:"class_status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DriftInputs) Reset() {
+	*x = DriftInputs{}
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DriftInputs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DriftInputs) ProtoMessage() {}
+
+func (x *DriftInputs) ProtoReflect() protoreflect.Message {
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DriftInputs.ProtoReflect.Descriptor instead.
+func (*DriftInputs) Descriptor() ([]byte, []int) {
+	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DriftInputs) GetClaimLabels() []string {
+	if x != nil {
+		return x.ClaimLabels
+	}
+	return nil
+}
+
+func (x *DriftInputs) GetClaimAnnotations() []string {
+	if x != nil {
+		return x.ClaimAnnotations
+	}
+	return nil
+}
+
+func (x *DriftInputs) GetNodeLabels() []string {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
+func (x *DriftInputs) GetClassStatus() bool {
+	if x != nil {
+		return x.ClassStatus
+	}
+	return false
+}
+
 // ValueAliases is the other spellings of one label's values.
 type ValueAliases struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -169,7 +252,7 @@ type ValueAliases struct {
 
 func (x *ValueAliases) Reset() {
 	*x = ValueAliases{}
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[1]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +264,7 @@ func (x *ValueAliases) String() string {
 func (*ValueAliases) ProtoMessage() {}
 
 func (x *ValueAliases) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[1]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +277,7 @@ func (x *ValueAliases) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValueAliases.ProtoReflect.Descriptor instead.
 func (*ValueAliases) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{1}
+	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ValueAliases) GetAliases() map[string]string {
@@ -229,7 +312,7 @@ type NodeClassKind struct {
 
 func (x *NodeClassKind) Reset() {
 	*x = NodeClassKind{}
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[2]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -241,7 +324,7 @@ func (x *NodeClassKind) String() string {
 func (*NodeClassKind) ProtoMessage() {}
 
 func (x *NodeClassKind) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[2]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -254,7 +337,7 @@ func (x *NodeClassKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeClassKind.ProtoReflect.Descriptor instead.
 func (*NodeClassKind) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{2}
+	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NodeClassKind) GetGroup() string {
@@ -326,7 +409,7 @@ type WellKnownLabel struct {
 
 func (x *WellKnownLabel) Reset() {
 	*x = WellKnownLabel{}
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[3]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +421,7 @@ func (x *WellKnownLabel) String() string {
 func (*WellKnownLabel) ProtoMessage() {}
 
 func (x *WellKnownLabel) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[3]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +434,7 @@ func (x *WellKnownLabel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WellKnownLabel.ProtoReflect.Descriptor instead.
 func (*WellKnownLabel) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{3}
+	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *WellKnownLabel) GetKey() string {
@@ -391,7 +474,7 @@ type RepairPolicy struct {
 
 func (x *RepairPolicy) Reset() {
 	*x = RepairPolicy{}
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[4]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +486,7 @@ func (x *RepairPolicy) String() string {
 func (*RepairPolicy) ProtoMessage() {}
 
 func (x *RepairPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_sawmill_v1_provider_info_proto_msgTypes[4]
+	mi := &file_sawmill_v1_provider_info_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +499,7 @@ func (x *RepairPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RepairPolicy.ProtoReflect.Descriptor instead.
 func (*RepairPolicy) Descriptor() ([]byte, []int) {
-	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{4}
+	return file_sawmill_v1_provider_info_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RepairPolicy) GetConditionType() string {
@@ -473,7 +556,7 @@ var File_sawmill_v1_provider_info_proto protoreflect.FileDescriptor
 const file_sawmill_v1_provider_info_proto_rawDesc = "" +
 	"\n" +
 	"\x1esawmill/v1/provider_info.proto\x12\n" +
-	"sawmill.v1\x1a\x1egoogle/protobuf/duration.proto\"\xb3\x06\n" +
+	"sawmill.v1\x1a\x1egoogle/protobuf/duration.proto\"\xef\x06\n" +
 	"\fProviderInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12C\n" +
 	"\x10node_class_kinds\x18\x02 \x03(\v2\x19.sawmill.v1.NodeClassKindR\x0enodeClassKinds\x12F\n" +
@@ -487,13 +570,20 @@ const file_sawmill_v1_provider_info_proto_rawDesc = "" +
 	"\x13label_value_aliases\x18\n" +
 	" \x03(\v2/.sawmill.v1.ProviderInfo.LabelValueAliasesEntryR\x11labelValueAliases\x12\x1f\n" +
 	"\vconfig_maps\x18\v \x03(\tR\n" +
-	"configMaps\x1a?\n" +
+	"configMaps\x12:\n" +
+	"\fdrift_inputs\x18\f \x01(\v2\x17.sawmill.v1.DriftInputsR\vdriftInputs\x1a?\n" +
 	"\x11LabelAliasesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a^\n" +
 	"\x16LabelValueAliasesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.sawmill.v1.ValueAliasesR\x05value:\x028\x01\"\x8b\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.sawmill.v1.ValueAliasesR\x05value:\x028\x01\"\xa1\x01\n" +
+	"\vDriftInputs\x12!\n" +
+	"\fclaim_labels\x18\x01 \x03(\tR\vclaimLabels\x12+\n" +
+	"\x11claim_annotations\x18\x02 \x03(\tR\x10claimAnnotations\x12\x1f\n" +
+	"\vnode_labels\x18\x03 \x03(\tR\n" +
+	"nodeLabels\x12!\n" +
+	"\fclass_status\x18\x04 \x01(\bR\vclassStatus\"\x8b\x01\n" +
 	"\fValueAliases\x12?\n" +
 	"\aaliases\x18\x01 \x03(\v2%.sawmill.v1.ValueAliases.AliasesEntryR\aaliases\x1a:\n" +
 	"\fAliasesEntry\x12\x10\n" +
@@ -534,33 +624,35 @@ func file_sawmill_v1_provider_info_proto_rawDescGZIP() []byte {
 	return file_sawmill_v1_provider_info_proto_rawDescData
 }
 
-var file_sawmill_v1_provider_info_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_sawmill_v1_provider_info_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_sawmill_v1_provider_info_proto_goTypes = []any{
 	(*ProviderInfo)(nil),        // 0: sawmill.v1.ProviderInfo
-	(*ValueAliases)(nil),        // 1: sawmill.v1.ValueAliases
-	(*NodeClassKind)(nil),       // 2: sawmill.v1.NodeClassKind
-	(*WellKnownLabel)(nil),      // 3: sawmill.v1.WellKnownLabel
-	(*RepairPolicy)(nil),        // 4: sawmill.v1.RepairPolicy
-	nil,                         // 5: sawmill.v1.ProviderInfo.LabelAliasesEntry
-	nil,                         // 6: sawmill.v1.ProviderInfo.LabelValueAliasesEntry
-	nil,                         // 7: sawmill.v1.ValueAliases.AliasesEntry
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
+	(*DriftInputs)(nil),         // 1: sawmill.v1.DriftInputs
+	(*ValueAliases)(nil),        // 2: sawmill.v1.ValueAliases
+	(*NodeClassKind)(nil),       // 3: sawmill.v1.NodeClassKind
+	(*WellKnownLabel)(nil),      // 4: sawmill.v1.WellKnownLabel
+	(*RepairPolicy)(nil),        // 5: sawmill.v1.RepairPolicy
+	nil,                         // 6: sawmill.v1.ProviderInfo.LabelAliasesEntry
+	nil,                         // 7: sawmill.v1.ProviderInfo.LabelValueAliasesEntry
+	nil,                         // 8: sawmill.v1.ValueAliases.AliasesEntry
+	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
 }
 var file_sawmill_v1_provider_info_proto_depIdxs = []int32{
-	2, // 0: sawmill.v1.ProviderInfo.node_class_kinds:type_name -> sawmill.v1.NodeClassKind
-	3, // 1: sawmill.v1.ProviderInfo.well_known_labels:type_name -> sawmill.v1.WellKnownLabel
-	5, // 2: sawmill.v1.ProviderInfo.label_aliases:type_name -> sawmill.v1.ProviderInfo.LabelAliasesEntry
-	4, // 3: sawmill.v1.ProviderInfo.repair_policies:type_name -> sawmill.v1.RepairPolicy
-	6, // 4: sawmill.v1.ProviderInfo.label_value_aliases:type_name -> sawmill.v1.ProviderInfo.LabelValueAliasesEntry
-	7, // 5: sawmill.v1.ValueAliases.aliases:type_name -> sawmill.v1.ValueAliases.AliasesEntry
-	8, // 6: sawmill.v1.RepairPolicy.toleration:type_name -> google.protobuf.Duration
-	8, // 7: sawmill.v1.RepairPolicy.termination_grace_period:type_name -> google.protobuf.Duration
-	1, // 8: sawmill.v1.ProviderInfo.LabelValueAliasesEntry.value:type_name -> sawmill.v1.ValueAliases
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	3,  // 0: sawmill.v1.ProviderInfo.node_class_kinds:type_name -> sawmill.v1.NodeClassKind
+	4,  // 1: sawmill.v1.ProviderInfo.well_known_labels:type_name -> sawmill.v1.WellKnownLabel
+	6,  // 2: sawmill.v1.ProviderInfo.label_aliases:type_name -> sawmill.v1.ProviderInfo.LabelAliasesEntry
+	5,  // 3: sawmill.v1.ProviderInfo.repair_policies:type_name -> sawmill.v1.RepairPolicy
+	7,  // 4: sawmill.v1.ProviderInfo.label_value_aliases:type_name -> sawmill.v1.ProviderInfo.LabelValueAliasesEntry
+	1,  // 5: sawmill.v1.ProviderInfo.drift_inputs:type_name -> sawmill.v1.DriftInputs
+	8,  // 6: sawmill.v1.ValueAliases.aliases:type_name -> sawmill.v1.ValueAliases.AliasesEntry
+	9,  // 7: sawmill.v1.RepairPolicy.toleration:type_name -> google.protobuf.Duration
+	9,  // 8: sawmill.v1.RepairPolicy.termination_grace_period:type_name -> google.protobuf.Duration
+	2,  // 9: sawmill.v1.ProviderInfo.LabelValueAliasesEntry.value:type_name -> sawmill.v1.ValueAliases
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_sawmill_v1_provider_info_proto_init() }
@@ -574,7 +666,7 @@ func file_sawmill_v1_provider_info_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sawmill_v1_provider_info_proto_rawDesc), len(file_sawmill_v1_provider_info_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

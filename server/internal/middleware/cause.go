@@ -2,12 +2,10 @@ package middleware
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"strconv"
 	"strings"
 
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -57,31 +55,30 @@ func withCause(ctx context.Context, method string, req any) context.Context {
 	if message, ok := req.(proto.Message); ok {
 		cause.Why += subjectText(message.ProtoReflect())
 	}
-	logging.AddFields(ctx, logging.Fields{"caller", cause.Who})
 	return providers.WithCause(ctx, cause)
 }
 
 // subjectText is like " providerId=aws:///us-east-1a/i-1 orphaned". A message is known by its name.
-func subjectText(request protoreflect.Message) string {
-	var text strings.Builder
+func subjectText(request protoreflect.Message) (text string) {
+	fields := request.Descriptor().Fields()
 	for _, name := range subjectFields {
-		field := request.Descriptor().Fields().ByName(name)
+		field := fields.ByName(name)
 		if field == nil || field.IsList() || field.IsMap() || !request.Has(field) {
 			continue
 		}
 		value := request.Get(field)
 		switch field.Kind() {
 		case protoreflect.BoolKind:
-			fmt.Fprintf(&text, " %s", field.JSONName())
+			text += " " + field.JSONName()
 		case protoreflect.StringKind:
-			fmt.Fprintf(&text, " %s=%s", field.JSONName(), oneWord(value.String()))
+			text += " " + field.JSONName() + "=" + oneWord(value.String())
 		case protoreflect.MessageKind:
 			if inner := field.Message().Fields().ByName("name"); inner != nil {
-				fmt.Fprintf(&text, " %s=%s", field.JSONName(), oneWord(value.Message().Get(inner).String()))
+				text += " " + field.JSONName() + "=" + oneWord(value.Message().Get(inner).String())
 			}
 		}
 	}
-	return text.String()
+	return text
 }
 
 // oneWord keeps a caller's text from passing for another part of the subject.

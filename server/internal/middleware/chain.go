@@ -25,6 +25,7 @@ import (
 type Config struct {
 	Logger  *zap.Logger
 	Metrics prometheus.Registerer
+	Rules   *request.Rules
 	// Gate admits callers. Chain installs its TLS too.
 	Gate *auth.Gate
 	// Router sends a call to its owner. The interceptors after it run only there.
@@ -33,17 +34,13 @@ type Config struct {
 	Stopping <-chan struct{}
 }
 
-// Chain returns the options that install the interceptors. Metrics and logs come first, so that
-// they see the code that the caller gets.
-func Chain(config Config) ([]grpc.ServerOption, error) {
-	rules, err := request.NewRules()
-	if err != nil {
-		return nil, err
-	}
+// Chain returns the options that install the interceptors, and a connection whose calls pass those
+// after the gate. Metrics and logs come first, so that they see the code that the caller gets.
+func Chain(config Config) ([]grpc.ServerOption, *Local, error) {
 	metrics := grpcprom.NewServerMetrics(grpcprom.WithServerHandlingTimeHistogram(
 		grpcprom.WithHistogramBuckets([]float64{0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 240})))
 	if err := config.Metrics.Register(metrics); err != nil {
-		return nil, fmt.Errorf("registering the gRPC metrics: %w", err)
+		return nil, nil, fmt.Errorf("registering the gRPC metrics: %w", err)
 	}
 	logger, logOptions := callLogger(config.Logger)
 	recovered := recovery.WithRecoveryHandler(func(panicked any) error { return apierror.Recovered(config.Logger, panicked) })
@@ -51,18 +48,22 @@ func Chain(config Config) ([]grpc.ServerOption, error) {
 	ours := selector.MatchFunc(func(_ context.Context, call interceptors.CallMeta) bool {
 		return strings.HasPrefix(call.Service, "sawmill.")
 	})
+	afterGate := []grpc.UnaryServerInterceptor{
+		selector.UnaryServerInterceptor(mapUnaryError, ours),
+		recovery.UnaryServerInterceptor(recovered),
+		validateUnary(config.Rules, config.Logger),
+		selector.UnaryServerInterceptor(config.Router.Unary, ours),
+		attributeUnary,
+	}
 	return append(config.Gate.ServerOptions(),
-		grpc.ForceServerCodecV2(request.Codec()),
+		grpc.ForceServerCodecV2(config.Rules.Codec()),
 		grpc.ChainUnaryInterceptor(
+			growStack,
 			metrics.UnaryServerInterceptor(),
 			logging.UnaryServerInterceptor(logger, logOptions...),
 			config.Gate.Unary,
-			selector.UnaryServerInterceptor(mapUnaryError, ours),
-			recovery.UnaryServerInterceptor(recovered),
-			validateUnary(rules),
-			selector.UnaryServerInterceptor(config.Router.Unary, ours),
-			attributeUnary,
 		),
+		grpc.ChainUnaryInterceptor(afterGate...),
 		grpc.ChainStreamInterceptor(
 			metrics.StreamServerInterceptor(),
 			logging.StreamServerInterceptor(logger, logOptions...),
@@ -70,9 +71,9 @@ func Chain(config Config) ([]grpc.ServerOption, error) {
 			config.Gate.Stream,
 			selector.StreamServerInterceptor(mapStreamError, ours),
 			recovery.StreamServerInterceptor(recovered),
-			validateStream(rules),
+			validateStream(config.Rules),
 			selector.StreamServerInterceptor(config.Router.Stream, ours),
 			attributeStream,
 		),
-	), nil
+	), &Local{interceptors: afterGate, methods: map[string]localMethod{}}, nil
 }

@@ -5,14 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
-	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
-
-	"sawmill.dev/sawmill/server/internal/apierror"
-	"sawmill.dev/sawmill/server/internal/request"
-	"sawmill.dev/sawmill/server/internal/route"
 )
 
 // Local carries unary calls from inside the process, for callers that the gate has admitted already.
@@ -25,19 +19,6 @@ type Local struct {
 type localMethod struct {
 	service any
 	handler grpc.MethodHandler
-}
-
-// NewLocal returns a connection that has no services yet.
-func NewLocal(logger *zap.Logger, router *route.Router) (*Local, error) {
-	rules, err := request.NewRules()
-	if err != nil {
-		return nil, err
-	}
-	recovered := recovery.WithRecoveryHandler(func(panicked any) error { return apierror.Recovered(logger, panicked) })
-	return &Local{
-		interceptors: []grpc.UnaryServerInterceptor{mapUnaryError, recovery.UnaryServerInterceptor(recovered), validateUnary(rules), router.Unary, attributeUnary},
-		methods:      map[string]localMethod{},
-	}, nil
 }
 
 // RegisterService implements grpc.ServiceRegistrar.

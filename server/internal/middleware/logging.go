@@ -15,6 +15,7 @@ import (
 	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/server/internal/apierror"
+	"sawmill.dev/sawmill/server/internal/auth"
 )
 
 var zapLevels = map[logging.Level]zapcore.Level{
@@ -81,9 +82,9 @@ func levelOf(code codes.Code) logging.Level {
 	}
 }
 
-// subjectOf names what a request is about.
-func subjectOf(req any) logging.Fields {
-	var fields logging.Fields
+// subjectOf names who made a request, and what it is about.
+func subjectOf(ctx context.Context, req any) logging.Fields {
+	fields := logging.Fields{"caller", auth.CallerOf(ctx).String()}
 	if named, ok := req.(interface{ GetCluster() string }); ok {
 		fields = append(fields, "cluster", named.GetCluster())
 	}

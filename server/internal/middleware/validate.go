@@ -4,18 +4,29 @@ import (
 	"context"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
+	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	"sawmill.dev/sawmill/server/internal/request"
 )
 
-func validateUnary(rules *request.Rules) grpc.UnaryServerInterceptor {
-	return func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+func validateUnary(rules *request.Rules, logger *zap.Logger) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, _ error) {
 		if err := admit(ctx, rules, req); err != nil {
 			return nil, err
 		}
-		return handler(ctx, req)
+		defer func() {
+			// A call that succeeds is logged only at that level, and these fields are much of a quick one's cost.
+			if response == nil || logger.Core().Enabled(zap.DebugLevel) {
+				logging.AddFields(ctx, subjectOf(ctx, req))
+			}
+		}()
+		response, err := handler(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		return response, nil
 	}
 }
 
@@ -34,7 +45,11 @@ func (s validatedStream) RecvMsg(req any) error {
 	if err := s.ServerStream.RecvMsg(req); err != nil {
 		return err
 	}
-	return admit(s.Context(), s.rules, req)
+	if err := admit(s.Context(), s.rules, req); err != nil {
+		return err
+	}
+	logging.AddFields(s.Context(), subjectOf(s.Context(), req))
+	return nil
 }
 
 // admit checks a request. Only then are its names short enough for the call's log line.
@@ -43,10 +58,7 @@ func admit(ctx context.Context, rules *request.Rules, req any) error {
 		return err
 	}
 	if message, ok := req.(proto.Message); ok {
-		if err := rules.Check(message); err != nil {
-			return err
-		}
+		return rules.Check(message)
 	}
-	logging.AddFields(ctx, subjectOf(req))
 	return nil
 }

@@ -30,6 +30,16 @@ func ProviderInfo(info providers.Info) *pb.ProviderInfo {
 		ReservationLabels:      info.ReservationLabels,
 		RepairPolicies:         each(info.RepairPolicies, repairPolicy),
 		ConfigMaps:             info.ConfigMaps,
+		DriftInputs:            driftInputs(info.DriftInputs),
+	}
+}
+
+func driftInputs(inputs *providers.DriftInputs) *pb.DriftInputs {
+	if inputs == nil {
+		return nil
+	}
+	return &pb.DriftInputs{
+		ClaimLabels: inputs.ClaimLabels, ClaimAnnotations: inputs.ClaimAnnotations, NodeLabels: inputs.NodeLabels, ClassStatus: inputs.ClassStatus,
 	}
 }
 

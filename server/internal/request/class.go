@@ -23,13 +23,22 @@ const (
 )
 
 func (r *reader) class(field string, message *pb.NodeClass) providers.NodeClass {
+	r.checkKind(field, message.GetKind())
+	return r.classOfAnyKind(field, message)
+}
+
+func (r *reader) checkKind(field, kind string) {
 	var kinds []string
-	for _, kind := range r.info.NodeClassKinds {
-		kinds = append(kinds, kind.Kind)
+	for _, known := range r.info.NodeClassKinds {
+		if known.Kind == kind {
+			return
+		}
+		kinds = append(kinds, known.Kind)
 	}
-	if kind := message.GetKind(); !slices.Contains(kinds, kind) {
-		r.addf(field+".kind", "the cluster is on %s, which reads no %s; %s", r.info.Name, quote(kind), suggest.Fix(kind, kinds))
-	}
+	r.addf(field+".kind", "the cluster is on %s, which reads no %s; %s", r.info.Name, quote(kind), suggest.Fix(kind, kinds))
+}
+
+func (r *reader) classOfAnyKind(field string, message *pb.NodeClass) providers.NodeClass {
 	class := providers.NodeClass{
 		Kind:        message.GetKind(),
 		Name:        message.GetName(),

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/providers"
 )
 
@@ -26,12 +27,22 @@ const (
 var tooManyParts = protowire.AppendVarint(protowire.AppendTag(nil, protowire.MaxValidNumber, protowire.VarintType), 1)
 
 // Codec is gRPC's protobuf codec, except that of a request of too many parts it decodes only what
-// is needed to judge the caller. Rules refuses such a request.
-func Codec() encoding.CodecV2 { return codec{encoding.GetCodecV2(grpcproto.Name)} }
+// is needed to judge the caller. Check refuses such a request. An IsDrifted request can be read only by Drift.
+func (r *Rules) Codec() encoding.CodecV2 { return codec{encoding.GetCodecV2(grpcproto.Name), r} }
 
-type codec struct{ encoding.CodecV2 }
+type codec struct {
+	encoding.CodecV2
+	rules *Rules
+}
 
 func (c codec) Unmarshal(data mem.BufferSlice, into any) error {
+	if drift, ok := into.(*pb.IsDriftedRequest); ok && data.Len() <= maxRepeatBytes {
+		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
+		defer buffer.Free()
+		if c.rules.decodeDrift(buffer.ReadOnlyData(), drift) {
+			return nil
+		}
+	}
 	if message, ok := into.(proto.Message); ok && data.Len() > maxParts*minPartBytes {
 		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
 		defer buffer.Free()

@@ -81,19 +81,24 @@ type LaunchedMessage interface {
 // Launched converts a request about a launched claim. The cluster's info may be nil.
 func Launched(info providers.Info, req LaunchedMessage, cluster *pb.ClusterInfo) (providers.Launched, error) {
 	r := reader{info: info}
-	if req.GetNodeClaim().GetProviderId() == "" {
-		r.addf("nodeClaim.providerId", "it is missing; set it to the providerId that Create returned")
-	}
-	node := req.GetNode()
-	launched := providers.Launched{
-		Claim:   r.claim(req.GetNodeClaim()),
-		Cluster: r.clusterInfo(cluster),
-		Node:    providers.Node{Name: node.GetName(), Labels: node.GetLabels(), KubeletVersion: node.GetKubeletVersion()},
-	}
+	launched := r.machine(req)
+	launched.Cluster = r.clusterInfo(cluster)
 	if req.GetNodeClass() != nil {
 		launched.Class = r.class("nodeClass", req.GetNodeClass())
 	}
 	return launched, r.err()
+}
+
+// machine converts a launched claim and its node.
+func (r *reader) machine(req LaunchedMessage) providers.Launched {
+	if req.GetNodeClaim().GetProviderId() == "" {
+		r.addf("nodeClaim.providerId", "it is missing; set it to the providerId that Create returned")
+	}
+	node := req.GetNode()
+	return providers.Launched{
+		Claim: r.claim(req.GetNodeClaim()),
+		Node:  providers.Node{Name: node.GetName(), Labels: node.GetLabels(), KubeletVersion: node.GetKubeletVersion()},
+	}
 }
 
 // ClassMessage is a request about a NodeClass in its cluster.

@@ -15,6 +15,7 @@ import (
 // Rules checks the rules that the .proto files state.
 type Rules struct {
 	validator protovalidate.Validator
+	repeats   repeats
 }
 
 // NewRules returns a checker that is safe for concurrent use.

@@ -72,14 +72,13 @@ func (r *Router) route(ctx context.Context, c call) error {
 		return c.here(nil)
 	}
 	growOlder := aging(ctx, r.config.Elector, c.request)
-	if auth.CallerOf(ctx).Forwarded {
-		place := r.config.Clusters.Place(cluster, account)
-		if place.Here == nil && place.Account != "" {
-			markUnserved(ctx)
-			return providers.Errorf(apierror.NoOwner, "the replica that was asked does not serve the account %q; repeat the call", place.Account)
-		}
+	switch place := r.config.Clusters.Place(cluster, account); {
+	case place.Here != nil || place.Account == "":
 		growOlder()
 		return c.here(place.Here)
+	case auth.CallerOf(ctx).Forwarded:
+		markUnserved(ctx)
+		return providers.Errorf(apierror.NoOwner, "the replica that was asked does not serve the account %q; repeat the call", place.Account)
 	}
 	waiting, cancel := context.WithTimeout(ctx, r.patience(ctx))
 	defer cancel()

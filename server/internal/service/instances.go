@@ -108,7 +108,7 @@ func (s *provisioning) IsDrifted(ctx context.Context, req *pb.IsDriftedRequest) 
 	if err != nil {
 		return nil, err
 	}
-	launched, err := request.Launched(cluster.Info, req, req.GetClusterInfo())
+	launched, err := s.Rules.Drift(cluster.Info, req)
 	if err != nil {
 		return nil, err
 	}

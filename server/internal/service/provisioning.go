@@ -11,6 +11,7 @@ import (
 	"sawmill.dev/sawmill/server/internal/paging"
 	"sawmill.dev/sawmill/server/internal/promise"
 	"sawmill.dev/sawmill/server/internal/reply"
+	"sawmill.dev/sawmill/server/internal/request"
 	"sawmill.dev/sawmill/server/internal/tenancy"
 	"sawmill.dev/sawmill/server/internal/watch"
 )
@@ -20,7 +21,9 @@ type Config struct {
 	Clusters *tenancy.Registry
 	Promises *promise.Shelf
 	Limiter  *Limiter
-	Logger   *zap.Logger
+	// Rules are those whose codec decodes the requests.
+	Rules  *request.Rules
+	Logger *zap.Logger
 }
 
 type provisioning struct {

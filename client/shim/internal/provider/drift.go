@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"sawmill.dev/sawmill/client/shim/internal/convert"
 	"sawmill.dev/sawmill/client/shim/internal/lookup"
 	"sawmill.dev/sawmill/client/shim/internal/nodeclass"
+	"sawmill.dev/sawmill/internal/driftrequest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -26,14 +28,20 @@ const (
 
 // driftInputs is all that a verdict depends on in the cluster. Maps and long texts are hashes.
 type driftInputs struct {
-	providerID, imageID           string
-	labels, annotations           uint64
+	classInputs
+	providerID, imageID      string
+	labels, annotations      uint64
+	nodeName, kubeletVersion string
+	nodeLabels               uint64
+}
+
+// classInputs is the part that a class's claims have in common.
+type classInputs struct {
+	classKey                      nodeclass.Key
 	classUID                      types.UID
 	classGeneration               int64
 	classStatus, classAnnotations uint64
 	cluster                       *sawmillv1.ClusterInfo
-	nodeName, kubeletVersion      string
-	nodeLabels                    uint64
 }
 
 type verdict struct {
@@ -60,17 +68,11 @@ func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (clou
 		}
 	}
 
-	classMessage, err := p.config.Classes.Message(class)
+	builder, err := p.driftBuilder(class, inputs.classInputs)
 	if err != nil {
 		return "", err
 	}
-	response, err := p.config.Server.Provisioning().IsDrifted(ctx, &sawmillv1.IsDriftedRequest{
-		Cluster:     p.config.Server.Cluster(),
-		NodeClaim:   convert.Claim(claim),
-		NodeClass:   classMessage,
-		ClusterInfo: inputs.cluster,
-		Node:        convert.Node(node),
-	})
+	response, err := p.config.Server.Provisioning().IsDrifted(ctx, builder.Request(convert.Claim(claim), convert.Node(node)))
 	answer := verdict{inputs: inputs, reason: cloudprovider.DriftReason(response.GetReason()), err: translate(callOnMachine, err)}
 	life := verdictLife
 	if err != nil {
@@ -80,17 +82,36 @@ func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (clou
 	return answer.reason, answer.err
 }
 
+func (p *Provider) driftBuilder(class nodeclass.Class, inputs classInputs) (*driftrequest.Builder, error) {
+	if remembered, ok := p.driftBuilders.Get(inputs); ok {
+		return remembered.(*driftrequest.Builder), nil
+	}
+	message, err := p.config.Classes.Message(class)
+	if err != nil {
+		return nil, err
+	}
+	builder, err := driftrequest.New(p.config.Server.Cluster(), p.config.Info.GetDriftInputs(), message, inputs.cluster)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", class.Key(), err)
+	}
+	p.driftBuilders.Set(inputs, builder, verdictLife)
+	return builder, nil
+}
+
 func (p *Provider) driftInputs(claim *karpv1.NodeClaim, class nodeclass.Class, node *corev1.Node) driftInputs {
 	inputs := driftInputs{
-		providerID:       claim.Status.ProviderID,
-		imageID:          claim.Status.ImageID,
-		labels:           p.hash(claim.Labels),
-		annotations:      p.hash(claim.Annotations),
-		classUID:         class.UID,
-		classGeneration:  class.Generation,
-		classStatus:      maphash.String(p.seed, class.Status.Fields.JSON),
-		classAnnotations: p.hash(class.Annotations),
-		cluster:          p.config.ClusterInfo(),
+		providerID:  claim.Status.ProviderID,
+		imageID:     claim.Status.ImageID,
+		labels:      p.hash(claim.Labels),
+		annotations: p.hash(claim.Annotations),
+		classInputs: classInputs{
+			classKey:         class.Key(),
+			classUID:         class.UID,
+			classGeneration:  class.Generation,
+			classStatus:      maphash.String(p.seed, class.Status.Fields.JSON),
+			classAnnotations: p.hash(class.Annotations),
+			cluster:          p.config.ClusterInfo(),
+		},
 	}
 	if node != nil {
 		inputs.nodeName, inputs.kubeletVersion = node.Name, node.Status.NodeInfo.KubeletVersion

@@ -45,6 +45,8 @@ type Config struct {
 type Provider struct {
 	config   Config
 	verdicts *cache.Expiring
+	// driftBuilders is by classInputs.
+	driftBuilders *cache.Expiring
 	// attempted has the UIDs of the claims for which a Create may have reached an owner.
 	attempted *cache.Expiring
 	// electedAt is nil until the shim leads.
@@ -56,7 +58,9 @@ var _ cloudprovider.CloudProvider = (*Provider)(nil)
 
 // New returns a Provider.
 func New(config Config) *Provider {
-	return &Provider{config: config, verdicts: cache.NewExpiring(), attempted: cache.NewExpiring(), seed: maphash.MakeSeed()}
+	return &Provider{
+		config: config, verdicts: cache.NewExpiring(), driftBuilders: cache.NewExpiring(), attempted: cache.NewExpiring(), seed: maphash.MakeSeed(),
+	}
 }
 
 // Name is the cloud's, so that Karpenter's metrics keep their labels.

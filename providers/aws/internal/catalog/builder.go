@@ -12,6 +12,7 @@ import (
 	"sawmill.dev/sawmill/providers/aws/internal/capacity"
 	"sawmill.dev/sawmill/providers/aws/internal/instancetype"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
+	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
 	"sawmill.dev/sawmill/providers/internal/memo"
 	"sawmill.dev/sawmill/providers/internal/prices"
 )
@@ -27,6 +28,8 @@ const (
 type builder struct {
 	views  *memo.Memo[viewKey, viewResult]
 	stocks *memo.Memo[stockKey, *stock]
+	// classViews spares working out a view's key.
+	classViews *memo.Memo[classKey, viewResult]
 
 	shapes      memo.Pool[shapeKey, providers.Shape]
 	corrected   memo.Pool[correction, providers.Shape]
@@ -40,6 +43,14 @@ type digest [sha256.Size]byte
 type viewKey struct {
 	region  *region
 	profile string
+}
+
+// classKey is all that a profile is made from.
+type classKey struct {
+	region           *region
+	class            *nodeclass.Resolved
+	vmMemoryOverhead float64
+	reservedENIs     int
 }
 
 type viewResult struct {
@@ -81,12 +92,16 @@ type correction struct {
 }
 
 func newBuilder() *builder {
-	return &builder{views: memo.New[viewKey, viewResult](maxViews), stocks: memo.New[stockKey, *stock](maxStocks)}
+	return &builder{
+		views: memo.New[viewKey, viewResult](maxViews), stocks: memo.New[stockKey, *stock](maxStocks),
+		classViews: memo.New[classKey, viewResult](maxViews),
+	}
 }
 
 func (b *builder) sweep() {
 	b.views.Sweep()
 	b.stocks.Sweep()
+	b.classViews.Sweep()
 }
 
 func (b *builder) catalog(cluster string, r *region, table *prices.Table, input Input) (*providers.Catalog, error) {
@@ -112,6 +127,14 @@ func (b *builder) catalog(cluster string, r *region, table *prices.Table, input 
 		}
 		return &assembled{catalog: providers.Catalog{InstanceTypes: types}, parts: current}
 	}).catalog, nil
+}
+
+func (b *builder) viewOfClass(cluster string, r *region, input Input) (*view, error) {
+	result := b.classViews.GetFor(cluster, classKey{r, input.Class, input.VMMemoryOverhead, input.ReservedENIs}, func() viewResult {
+		v, err := b.view(cluster, r, profileOf(input))
+		return viewResult{v, err}
+	})
+	return result.view, result.err
 }
 
 func (b *builder) view(cluster string, r *region, p profile) (*view, error) {

@@ -85,8 +85,29 @@ func (c *Catalogs) For(ctx context.Context, input Input) (*providers.Catalog, er
 	if err == nil {
 		catalog, err = c.builder.catalog(providers.CauseOf(ctx).Cluster, region, table, input)
 	}
+	return catalog, unlisted(err)
+}
+
+// LabelsOf returns the labels of a type in the catalog that For would return, at a small part of its cost.
+func (c *Catalogs) LabelsOf(ctx context.Context, input Input, instanceType string) (map[string]string, error) {
+	region, _, err := c.cloud.current(ctx)
 	if err != nil {
-		return nil, providers.Errorf(providers.InstanceTypeResolutionFailed, "listing instance types: %w", err)
+		return nil, unlisted(err)
 	}
-	return catalog, nil
+	v, err := c.builder.viewOfClass(providers.CauseOf(ctx).Cluster, region, input)
+	if err != nil {
+		return nil, unlisted(err)
+	}
+	i, listed := region.byName[instanceType]
+	if !listed {
+		return nil, providers.Errorf(providers.InstanceTypeResolutionFailed, "the NodeClass's catalog lacks %s", instanceType)
+	}
+	return v.types[i].shape.Labels, nil
+}
+
+func unlisted(err error) error {
+	if err == nil {
+		return nil
+	}
+	return providers.Errorf(providers.InstanceTypeResolutionFailed, "listing instance types: %w", err)
 }

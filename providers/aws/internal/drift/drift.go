@@ -25,8 +25,15 @@ type Subject struct {
 	Claim    providers.NodeClaim
 	Instance *instance.Instance
 	Class    *nodeclass.Resolved
-	// Shape is the machine's instance type.
-	Shape *providers.Shape
+	// TypeLabels are those of the machine's instance type.
+	TypeLabels map[string]string
+}
+
+// Inputs is what Find reads of a claim.
+func Inputs() *providers.DriftInputs {
+	return &providers.DriftInputs{
+		ClaimLabels: []string{keys.LabelPlacementGroupID}, ClaimAnnotations: []string{keys.AnnotationHash, keys.AnnotationHashVersion},
+	}
 }
 
 // Find returns the first difference, or "". What is not known counts as no difference.
@@ -56,7 +63,7 @@ func (s Subject) hashDiffers() bool {
 }
 
 func (s Subject) imageDiffers() bool {
-	image, _ := s.Class.AMIFor(s.Shape.Labels)
+	image, _ := s.Class.AMIFor(s.TypeLabels)
 	return s.Instance.ImageID != "" && image.ID != s.Instance.ImageID
 }
 

@@ -28,6 +28,15 @@ type Subject struct {
 	Class *nodeclass.Resolved
 }
 
+// Inputs is what Find reads of a claim and its node. A class's status holds back its upgrades.
+func Inputs() *providers.DriftInputs {
+	return &providers.DriftInputs{
+		ClaimAnnotations: []string{keys.AnnotationHash, keys.AnnotationHashVersion, keys.AnnotationMachineID},
+		NodeLabels:       []string{keys.LabelKubeletClientID},
+		ClassStatus:      true,
+	}
+}
+
 // Find returns the first difference that the cluster's own records show, or "". What is not known counts as no difference.
 func Find(s Subject) providers.DriftReason {
 	switch {
