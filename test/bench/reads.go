@@ -20,6 +20,7 @@ import (
 const (
 	readers      = 32
 	readMachines = 200
+	readTurns    = 5
 )
 
 func readsWork(s sizes) string {
@@ -42,7 +43,7 @@ func loadReads(ctx context.Context, w *world) (o outcome, _ error) {
 		return o, err
 	}
 	t := tenants[0]
-	conn, ctx, err := w.dialAsShim(ctx, t.Cluster())
+	conn, asShim, err := w.dialAsShim(ctx, t.Cluster())
 	if err != nil {
 		return o, err
 	}
@@ -53,8 +54,8 @@ func loadReads(ctx context.Context, w *world) (o outcome, _ error) {
 		call func(machine int) error
 	}{
 		{"the health check", func(int) error { return errorOf(health.Check(ctx, &grpc_health_v1.HealthCheckRequest{})) }},
-		{"Get", func(n int) error { return errorOf(api.Get(ctx, t.getRequest(n))) }},
-		{"IsDrifted", func(n int) error { return checkDrift(ctx, api, t.driftRequest(n)) }},
+		{"Get", func(n int) error { return errorOf(api.Get(asShim, t.getRequest(n))) }},
+		{"IsDrifted", func(n int) error { return checkDrift(asShim, api, t.driftRequest(n)) }},
 	}
 	if err := t.listAll(ctx, t.Client); err != nil {
 		return o, err
@@ -66,20 +67,24 @@ func loadReads(ctx context.Context, w *world) (o outcome, _ error) {
 	}
 	defer w.startProfiles(ctx)()
 	before := w.AWS.Calls()
-	var baseline float64
+	// The methods take turns, so that a change in the machine's speed falls on all alike.
+	rates, costs := make([][]float64, len(methods)), make([][]float64, len(methods))
+	for range readTurns {
+		for i, method := range methods {
+			rate, cpu, err := w.throughput(w.readsWindow/readTurns, method.call)
+			if err != nil {
+				return o, err
+			}
+			rates[i], costs[i] = append(rates[i], rate), append(costs[i], cpu)
+		}
+	}
 	for i, method := range methods {
-		rate, cpu, err := w.throughput(w.readsWindow, method.call)
-		if err != nil {
-			return o, err
+		o.note(method.name+": the server's CPU time for a call, µs", 1e6*median(costs[i]))
+		if i > 0 {
+			f := amount("throughput of "+method.name, "calls/s", median(rates[i]), 0.5).over(methods[0].name, median(rates[0]))
+			f.Bound = atLeast
+			o.figures = append(o.figures, f)
 		}
-		o.note(method.name+": the server's CPU time for a call, µs", 1e6*cpu)
-		if i == 0 {
-			baseline = rate
-			continue
-		}
-		f := amount("throughput of "+method.name, "calls/s", rate, 0.5).over(methods[0].name, baseline)
-		f.Bound = atLeast
-		o.figures = append(o.figures, f)
 	}
 	made := calls(w.AWS.Calls()).since(before)
 	o.figures = append(o.figures, amount("cloud calls", "calls", made.total(), 0))
@@ -98,7 +103,7 @@ func checkDrift(ctx context.Context, api sawmillv1.ProvisioningServiceClient, re
 	return err
 }
 
-// dialAsShim returns a bare connection, which also carries health checks, and a context with the cluster's token.
+// dialAsShim returns a bare connection, and a context with the cluster's token. A health check needs none.
 func (w *world) dialAsShim(ctx context.Context, cluster string) (*grpc.ClientConn, context.Context, error) {
 	token, err := os.ReadFile(w.tokenFile(cluster))
 	if err != nil {

@@ -58,7 +58,7 @@ func timeRestart(ctx context.Context, w *world) (o outcome, _ error) {
 	var listing errgroup.Group
 	for _, t := range tenants {
 		listing.Go(func() error {
-			fresh, err := w.Dial(t.Cluster(), w.Admin)
+			fresh, err := w.dialWithToken(t.Cluster())
 			if err != nil {
 				return err
 			}

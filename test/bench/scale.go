@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,9 +15,12 @@ import (
 )
 
 const (
-	// A shim lists its machines and resolves its class every minute, and asks after each claim's drift every five.
-	roundInterval = time.Minute
-	driftInterval = 5 * time.Minute
+	// A shim's habits. It lists every minute to find orphans, and Karpenter every two.
+	listInterval    = 40 * time.Second
+	resolveInterval = time.Minute
+	driftInterval   = 5 * time.Minute
+	reportInterval  = 10 * time.Second
+
 	probeInterval = 20 * time.Millisecond
 )
 
@@ -30,6 +34,8 @@ type load struct {
 	// latencies are of Get, in milliseconds.
 	latencies []float64
 	calls     calls
+	// sweep is the seconds that a new server takes to list the account, and slowestList the longest of a later List.
+	sweep, slowestList float64
 }
 
 func measureScale(ctx context.Context, t trial) (o outcome, _ error) {
@@ -58,18 +64,28 @@ func measureScale(ctx context.Context, t trial) (o outcome, _ error) {
 	}
 	o.note("p99 of Get with "+against+", ms", percentile(99, few.latencies))
 	o.note("p99 of Get, ms", percentile(99, many.latencies))
+	o.note("a sweep of the machines with "+against+", s", few.sweep)
+	o.note("a sweep of the machines, s", many.sweep)
+	o.note("the slowest List, s", many.slowestList)
+	o.note("memory for each further 1,000 machines and their clusters, MiB",
+		1000*(many.peakMiB-few.peakMiB)/float64((t.scaleClusters-t.scaleClusters/10)*t.scaleMachines))
 	o.noteCalls("calls a minute", many.calls, t.scaleWindow.Minutes())
 	return o, nil
 }
 
 func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 	tenants, err := w.seed(ctx, w.scaleMachines)
-	if err == nil {
-		err = w.Server.Start(ctx)
-	}
 	if err != nil {
 		return l, err
 	}
+	start := time.Now()
+	if err := w.Server.Start(ctx); err != nil {
+		return l, err
+	}
+	if err := tenants[0].listAll(ctx, tenants[0].Client); err != nil {
+		return l, err
+	}
+	l.sweep = time.Since(start).Seconds()
 	var joining errgroup.Group
 	joining.SetLimit(seedingAtOnce)
 	for _, t := range tenants {
@@ -78,11 +94,20 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 	if err := joining.Wait(); err != nil {
 		return l, err
 	}
+	var mu sync.Mutex
+	var slowestList time.Duration
 	for i, t := range tenants {
 		phase := float64(i) / float64(len(tenants))
-		w.every(ctx, roundInterval, phase, func(ctx context.Context, _ int) error {
-			return errors.Join(t.listAll(ctx, t.Client), errorOf(t.resolve(ctx)))
+		w.every(ctx, listInterval, phase, func(ctx context.Context, _ int) error {
+			asked := time.Now()
+			err := t.listAll(ctx, t.Client)
+			mu.Lock()
+			defer mu.Unlock()
+			slowestList = max(slowestList, time.Since(asked))
+			return err
 		})
+		w.every(ctx, resolveInterval, phase, func(ctx context.Context, _ int) error { return errorOf(t.resolve(ctx)) })
+		w.every(ctx, reportInterval, phase, t.reportChanges)
 		w.every(ctx, driftInterval/time.Duration(len(t.claims)), phase, func(ctx context.Context, n int) error {
 			return checkDrift(ctx, t.Provisioning(), t.driftRequest(n))
 		})
@@ -102,12 +127,24 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 	}
 	cpu, cpuErr := w.cpuSeconds()
 	l.cores, l.calls = (cpu-cpuBefore)/time.Since(start).Seconds(), calls(w.AWS.Calls()).since(callsBefore)
+	mu.Lock()
+	defer mu.Unlock()
+	l.slowestList = slowestList.Seconds()
 	l.peakMiB, err = peakResidentMiB(w.Server.Process().PID())
 	return l, errors.Join(cpuErr, err)
 }
 
-// join does what a shim does first, and reads its stream until the world stops.
+// join does what a shim does first, with its token, and reads its stream until the world stops.
 func (w *world) join(ctx context.Context, t *tenant) error {
+	own, err := w.dialWithToken(t.Cluster())
+	if err != nil {
+		return err
+	}
+	w.atStop(func() { _ = own.Close() })
+	if err := t.Close(); err != nil {
+		return err
+	}
+	t.Client = own
 	opened := make(chan error, 1)
 	w.background(ctx, func(ctx context.Context) error {
 		stream, _, err := t.watch(ctx)
@@ -116,7 +153,9 @@ func (w *world) join(ctx context.Context, t *tenant) error {
 		}
 		return err
 	})
-	return errors.Join(<-opened, t.listAll(ctx, t.Client), errorOf(t.resolve(ctx)), checkDrift(ctx, t.Provisioning(), t.driftRequest(0)))
+	return errors.Join(
+		<-opened, t.listAll(ctx, t.Client), errorOf(t.resolve(ctx)), checkDrift(ctx, t.Provisioning(), t.driftRequest(0)), t.reportWhole(ctx),
+	)
 }
 
 // every repeats work until the world stops. Phase, from 0 to 1, spreads the clusters over the interval.

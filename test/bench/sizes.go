@@ -5,6 +5,9 @@ import "time"
 // cloudLatency delays every call to a simulator.
 const cloudLatency = 100 * time.Millisecond
 
+// sweepPeriod is how often a busy server lists its machines. A window of whole periods weighs a long sweep and a short one alike.
+const sweepPeriod = 54 * time.Second
+
 // bucket is a token bucket, with its refill a second.
 type bucket struct {
 	size   int
@@ -66,7 +69,7 @@ var allSizes = map[string]sizes{
 		shortageSpread: time.Minute, shortageWindow: 10 * time.Minute,
 		pools: 50, classes: 10, memoryWindow: 6 * time.Minute, catalogWindow: 2 * time.Minute,
 		pods: 1000, readsWindow: 10 * time.Second,
-		scaleClusters: 500, scaleMachines: 200, scaleWindow: 5 * time.Minute, restartMachines: 500,
+		scaleClusters: 500, scaleMachines: 200, scaleWindow: 2 * sweepPeriod, restartMachines: 500,
 		azureMachines: 20, azureOperation: 45 * time.Second, azureQuiet: 10 * time.Minute,
 	},
 	"short": {
@@ -76,7 +79,7 @@ var allSizes = map[string]sizes{
 		shortageSpread: 30 * time.Second, shortageWindow: time.Minute,
 		pools: 50, classes: 10, memoryWindow: 20 * time.Second, catalogWindow: 10 * time.Second,
 		pods: 200, readsWindow: 3 * time.Second,
-		scaleClusters: 100, scaleMachines: 200, scaleWindow: time.Minute, restartMachines: 500,
+		scaleClusters: 100, scaleMachines: 200, scaleWindow: sweepPeriod, restartMachines: 500,
 		azureMachines: 10, azureOperation: 10 * time.Second, azureQuiet: 5 * time.Minute,
 	},
 	"smoke": {

@@ -13,7 +13,9 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/driftrequest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
+	"sawmill.dev/sawmill/test/bench/internal/kubestub"
 )
 
 // seedingAtOnce is how many tenants launch or list at a time.
@@ -23,15 +25,30 @@ const seedingAtOnce = 32
 type tenant struct {
 	*client.Client
 	class *sawmillv1.NodeClass
+	info  *sawmillv1.ClusterInfo
+	// drift is nil until the tenant is seeded.
+	drift *driftrequest.Builder
 	// claims are its machines' claims, once seeded.
 	claims []*sawmillv1.NodeClaim
+	// reported is the version of its last report.
+	reported string
 }
 
 func (w *world) tenant(cluster string) (*tenant, error) {
-	t := &tenant{Client: w.Client(cluster), class: &sawmillv1.NodeClass{
-		Kind: "EC2NodeClass", Name: className(0), Uid: uuid.NewString(), Generation: 1, Spec: &structpb.Struct{},
-	}}
+	described := w.AWS.Cluster(cluster)
+	t := &tenant{
+		Client: w.Client(cluster),
+		class:  &sawmillv1.NodeClass{Kind: "EC2NodeClass", Name: className(0), Uid: uuid.NewString(), Generation: 1, Spec: &structpb.Struct{}},
+		info: &sawmillv1.ClusterInfo{
+			CaBundle: string(described.CA), KubernetesVersion: described.Version, KubernetesFullVersion: described.Version + ".0", DnsIp: "10.100.0.10",
+		},
+	}
 	return t, t.class.GetSpec().UnmarshalJSON([]byte(ec2Spec(cluster, 0)))
+}
+
+// dialWithToken returns a new client that has the credential of the cluster's shim.
+func (w *world) dialWithToken(cluster string) (*client.Client, error) {
+	return w.Dial(cluster, client.Credentials{CAFile: w.Admin.CAFile, TokenFile: w.tokenFile(cluster)})
 }
 
 func in(key string, values ...string) *sawmillv1.Requirement {
@@ -44,7 +61,7 @@ func (t *tenant) create(ctx context.Context, requirements ...*sawmillv1.Requirem
 		Name: "first", Uid: uuid.NewString(), Managed: true, Age: durationpb.New(0), Labels: map[string]string{"karpenter.sh/nodepool": poolName(0)},
 		Requirements: append(requirements, in("karpenter.sh/capacity-type", "on-demand")),
 	}
-	created, err := t.Provisioning().Create(ctx, &sawmillv1.CreateRequest{Cluster: t.Cluster(), NodeClaim: claim, NodeClass: t.class})
+	created, err := t.Provisioning().Create(ctx, &sawmillv1.CreateRequest{Cluster: t.Cluster(), NodeClaim: claim, NodeClass: t.class, ClusterInfo: t.info})
 	instance := created.GetInstance()
 	claim.ProviderId, claim.ImageId, claim.Annotations = instance.GetProviderId(), instance.GetImageId(), instance.GetAnnotations()
 	maps.Copy(claim.GetLabels(), instance.GetLabels())
@@ -53,14 +70,15 @@ func (t *tenant) create(ctx context.Context, requirements ...*sawmillv1.Requirem
 
 // resolve gives the class its status, which a shim sends with every later request.
 func (t *tenant) resolve(ctx context.Context) (*structpb.Struct, error) {
-	resolved, err := t.Provisioning().ResolveNodeClass(ctx, &sawmillv1.ResolveNodeClassRequest{Cluster: t.Cluster(), NodeClass: t.class})
+	resolved, err := t.Provisioning().ResolveNodeClass(ctx, &sawmillv1.ResolveNodeClassRequest{Cluster: t.Cluster(), NodeClass: t.class, ClusterInfo: t.info})
 	return resolved.GetStatus(), err
 }
 
 // watch returns once the catalog has come, and returns that too.
 func (t *tenant) watch(ctx context.Context) (grpc.ServerStreamingClient[sawmillv1.WatchResponse], *sawmillv1.WatchResponse, error) {
 	stream, err := t.Provisioning().Watch(ctx, &sawmillv1.WatchRequest{
-		Cluster: t.Cluster(), NodeClasses: []*sawmillv1.WatchedNodeClass{{NodeClass: t.class}}, Events: true, PriceChanges: true,
+		Cluster: t.Cluster(), NodeClasses: []*sawmillv1.WatchedNodeClass{{NodeClass: t.class}}, ClusterInfo: t.info,
+		Events: true, Headroom: true, PriceChanges: true,
 	})
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +96,8 @@ func (t *tenant) getRequest(machine int) *sawmillv1.GetRequest {
 }
 
 func (t *tenant) driftRequest(machine int) *sawmillv1.IsDriftedRequest {
-	return &sawmillv1.IsDriftedRequest{Cluster: t.Cluster(), NodeClaim: t.claims[machine%len(t.claims)], NodeClass: t.class}
+	claim := t.claims[machine%len(t.claims)]
+	return t.drift.Request(claim, &sawmillv1.Node{Name: "node-" + claim.GetName(), Labels: claim.GetLabels(), KubeletVersion: kubestub.Version})
 }
 
 // listAll fails unless the server lists every machine.
@@ -138,6 +157,13 @@ func (w *world) seedTenant(ctx context.Context, cluster string, machines int) (*
 		return nil, err
 	}
 	if t.class.Status, err = t.resolve(ctx); err != nil {
+		return nil, err
+	}
+	described, err := t.Provisioning().GetProviderInfo(ctx, &sawmillv1.GetProviderInfoRequest{Cluster: cluster})
+	if err != nil {
+		return nil, err
+	}
+	if t.drift, err = driftrequest.New(cluster, described.GetProvider().GetDriftInputs(), t.class, t.info); err != nil {
 		return nil, err
 	}
 	first, err := t.create(ctx, in("node.kubernetes.io/instance-type", "m5.large"))
