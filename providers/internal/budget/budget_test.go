@@ -2,6 +2,7 @@ package budget_test
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/time/rate"
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/internal/budget"
@@ -60,18 +62,32 @@ func (a *account) takenDuring(d time.Duration) map[string]uint64 {
 	return after
 }
 
-func TestOneClusterGetsAllButASecondOfTheBucket(t *testing.T) {
+func TestOneClusterGetsAllButTwoSecondsOfTheBucket(t *testing.T) {
 	withBucket(t, budget.Bucket{Size: 100, Refill: 2}, func(t *testing.T, a *account) {
 		began := time.Now()
 		a.ask(a.as("blue"), 120)
 		a.flood.Wait()
-		require.InDelta(t, 10+1, time.Since(began).Seconds(), 0.001)
+		require.InDelta(t, 10+2, time.Since(began).Seconds(), 0.001)
 
 		hurried, cancel := context.WithTimeout(a.as("blue"), time.Millisecond)
 		defer cancel()
 		require.Equal(t, providers.Throttled, providers.ReasonOf(a.Take(hurried, name)))
 		require.Zero(t, a.Use()[0].Waiting)
 		require.EqualValues(t, 120, a.Use()[0].Taken)
+	})
+}
+
+func TestCallsThatReachTheCloudLateGetNoLaterOneThrottled(t *testing.T) {
+	withBucket(t, budget.Bucket{Size: 50, Refill: 5}, func(t *testing.T, a *account) {
+		cloud, began := rate.NewLimiter(5, 50), time.Now()
+		for i := range 100 {
+			a.flood.Go(func() {
+				assert.NoError(t, a.Take(a.as(strconv.Itoa(i)), name))
+				time.Sleep(time.Until(began.Add(900 * time.Millisecond)))
+				assert.True(t, cloud.Allow())
+			})
+		}
+		a.flood.Wait()
 	})
 }
 
@@ -141,7 +157,7 @@ func TestThrottlesSlowABucketUntilItRecovers(t *testing.T) {
 			a.Throttled(name)
 		}
 		use := a.Use()[0]
-		require.Zero(t, use.Tokens)
+		require.InDelta(t, 10, use.Tokens, 0.001, "only the headroom is left")
 		require.InDelta(t, 10, use.Refill, 0.001, "one burst of throttles halves it once")
 		a.ask(a.as("blue"), 2000)
 		time.Sleep(2 * time.Second)
