@@ -11,9 +11,7 @@ import (
 // Cheapest returns at most limit types, cheapest first. It gives up cheaper types for dearer ones
 // only as far as the claim's minValues need it.
 func Cheapest(types []providers.InstanceType, requirements []providers.Requirement, limit int) []providers.InstanceType {
-	sorted := slices.SortedFunc(slices.Values(types), func(a, b providers.InstanceType) int {
-		return cmp.Or(cmp.Compare(LowestPrice(a), LowestPrice(b)), cmp.Compare(a.Name, b.Name))
-	})
+	sorted := byLowestPrice(types)
 	if len(sorted) <= limit {
 		return sorted
 	}
@@ -37,6 +35,28 @@ func Cheapest(types []providers.InstanceType, requirements []providers.Requireme
 		room--
 		return room < 0
 	})
+}
+
+func byLowestPrice(types []providers.InstanceType) []providers.InstanceType {
+	type rank struct {
+		price float64
+		place int
+	}
+	ranks := make([]rank, len(types))
+	for i, candidate := range types {
+		ranks[i] = rank{LowestPrice(candidate), i}
+	}
+	slices.SortFunc(ranks, func(a, b rank) int {
+		if order := cmp.Compare(a.price, b.price); order != 0 {
+			return order
+		}
+		return cmp.Compare(types[a.place].Name, types[b.place].Name)
+	})
+	sorted := make([]providers.InstanceType, len(types))
+	for i, ranked := range ranks {
+		sorted[i] = types[ranked.place]
+	}
+	return sorted
 }
 
 // LowestPrice is the price of a type's cheapest offering.

@@ -51,7 +51,7 @@ func (v Vocabulary) narrow(types []providers.InstanceType, key string, requireme
 			return types
 		}
 	}
-	var kept []providers.InstanceType
+	kept := make([]providers.InstanceType, 0, len(types))
 	for _, candidate := range types {
 		value, ok := candidate.Labels[key]
 		if choices := candidate.Choices[key]; slices.ContainsFunc(choices, allowed.Value) || (len(choices) == 0 && allowed.Label(value, ok)) {

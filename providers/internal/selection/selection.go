@@ -88,22 +88,38 @@ func Named(catalog *providers.Catalog, name string) (providers.InstanceType, boo
 // Offerings keeps the offerings that pass a test, and the types that still have one.
 func Offerings(types []providers.InstanceType, keep func(providers.Offering) bool) []providers.InstanceType {
 	kept := make([]providers.InstanceType, 0, len(types))
+	var passed []int
 	for _, candidate := range types {
-		drop := func(o providers.Offering) bool { return !keep(o) }
-		if slices.ContainsFunc(candidate.Offerings, drop) {
-			candidate.Offerings = slices.DeleteFunc(slices.Clone(candidate.Offerings), drop)
+		passed = passed[:0]
+		for i := range candidate.Offerings {
+			if keep(candidate.Offerings[i]) {
+				passed = append(passed, i)
+			}
 		}
-		if len(candidate.Offerings) > 0 {
+		if len(passed) > 0 {
+			candidate.Offerings = pick(candidate.Offerings, passed)
 			kept = append(kept, candidate)
 		}
 	}
 	return kept
 }
 
+// pick returns the offerings at some ascending places. It copies none if those are adjacent.
+func pick(offerings []providers.Offering, places []int) []providers.Offering {
+	if first, end := places[0], places[len(places)-1]+1; end-first == len(places) {
+		return offerings[first:end:end]
+	}
+	picked := make([]providers.Offering, len(places))
+	for i, place := range places {
+		picked[i] = offerings[place]
+	}
+	return picked
+}
+
 func (v Vocabulary) fitRequests(types []providers.InstanceType, requests providers.Resources) ([]providers.InstanceType, error) {
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		wanted := requests[name]
-		var fitting []providers.InstanceType
+		fitting := make([]providers.InstanceType, 0, len(types))
 		for _, candidate := range types {
 			if has := candidate.AllocatableOf(name); has.Cmp(wanted) >= 0 {
 				fitting = append(fitting, candidate)

@@ -104,8 +104,12 @@ func plainIfPossible(types []providers.InstanceType) []providers.InstanceType {
 // withoutDearSpot leaves out spot offerings that cost more than an on-demand one that would do.
 func withoutDearSpot(types []providers.InstanceType) []providers.InstanceType {
 	cheapestOnDemand := math.Inf(1)
-	for _, candidate := range ofCapacityType(types, providers.OnDemand) {
-		cheapestOnDemand = min(cheapestOnDemand, selection.LowestPrice(candidate))
+	for _, candidate := range types {
+		for _, offering := range candidate.Offerings {
+			if offering.CapacityType == providers.OnDemand {
+				cheapestOnDemand = min(cheapestOnDemand, offering.Price)
+			}
+		}
 	}
 	return selection.Offerings(types, func(o providers.Offering) bool {
 		return o.CapacityType != providers.Spot || o.Price <= cheapestOnDemand
