@@ -23,10 +23,10 @@ const (
 
 var held = providers.Hold{Pool: "web", Holder: "rollout-1"}
 
-func groupsOf(t *testing.T, provider providers.Provider) providers.NodeGroups {
-	t.Helper()
+func groupsOf(tb testing.TB, provider providers.Provider) providers.NodeGroups {
+	tb.Helper()
 	groups, ok := provider.(providers.NodeGroups)
-	require.True(t, ok)
+	require.True(tb, ok)
 	return groups
 }
 

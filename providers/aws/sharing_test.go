@@ -54,8 +54,15 @@ func (w *world) serve(cloud providers.Cloud, config providers.AccountConfig, ext
 func (w *world) launching(provider providers.Provider) floodtest.Work {
 	class := w.class(nil)
 	return func(ctx context.Context, name string) error {
-		_, err := provider.Create(ctx, claim(name, class, ofType("m5.large"), ofCapacity(providers.OnDemand)))
-		return err
+		return createPatiently(ctx, provider, claim(name, class, ofType("m5.large"), ofCapacity(providers.OnDemand)))
+	}
+}
+
+func createPatiently(ctx context.Context, provider providers.Provider, launch providers.Launch) error {
+	for {
+		if _, err := provider.Create(ctx, launch); providers.ReasonOf(err) != providers.Throttled {
+			return err
+		}
 	}
 }
 

@@ -53,16 +53,16 @@ type settings struct{ yamlfile.Document }
 
 func (settings) Path(name string) string { return name }
 
-func settingsOf(t *testing.T, text string) providers.Settings {
-	t.Helper()
+func settingsOf(tb testing.TB, text string) providers.Settings {
+	tb.Helper()
 	documents, err := yamlfile.Parse("config.yaml", []byte(text))
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return settings{documents[0]}
 }
 
 // world is a simulated account, and the process that now serves it.
 type world struct {
-	t *testing.T
+	t testing.TB
 	*awssimtest.Sim
 	conformance.Process
 	account providers.Account

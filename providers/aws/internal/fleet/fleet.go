@@ -55,6 +55,7 @@ type Config struct {
 type Fleets struct {
 	config  Config
 	batcher *batch.Batcher[sizedOrder, *instance.Instance]
+	probes  *probes
 	// used is the addresses taken from subnets, and the places taken in reservations.
 	used tally.Tally
 }
@@ -66,7 +67,7 @@ type sizedOrder struct {
 
 // New returns Fleets.
 func New(config Config) *Fleets {
-	f := &Fleets{config: config}
+	f := &Fleets{config: config, probes: newProbes()}
 	f.batcher = batch.New(batch.Config[sizedOrder, *instance.Instance]{
 		Life:       config.Life,
 		Limit:      func(order sizedOrder) int { return order.limit },
@@ -82,6 +83,8 @@ func New(config Config) *Fleets {
 // Launch returns the order's instance, which is in the store by then. Once the order is sent, it waits
 // for the outcome even if ctx ends: an instance must never appear behind its back.
 func (f *Fleets) Launch(ctx context.Context, order *Order) (*instance.Instance, error) {
+	end := f.probes.await(ctx, order)
+	defer end()
 	return f.batcher.Do(ctx, order.batchKey(), sizedOrder{order, order.batchLimit()})
 }
 
@@ -94,6 +97,7 @@ func (f *Fleets) send(ctx context.Context, sized []sizedOrder) ([]batch.Result[*
 	options, addresses := f.place(orders[0], len(orders), began)
 	if len(options) == 0 {
 		f.settle(len(orders), nil)
+		f.config.Clients.Budget.Refund(awsapi.BucketCreateFleet, 1)
 		return nil, fmt.Errorf("%w: it ran out while the launch waited", ErrShort)
 	}
 	var launched []*instance.Instance
@@ -115,6 +119,7 @@ func (f *Fleets) send(ctx context.Context, sized []sizedOrder) ([]batch.Result[*
 	for i := range results {
 		if i < len(launched) {
 			f.config.Instances.Add(launched[i])
+			f.probes.prove(launched[i])
 			results[i].Value = launched[i]
 		} else {
 			results[i].Err = unfilled

@@ -26,6 +26,12 @@ import (
 const (
 	// timeout ends a launch before Karpenter gives its claim up, at 5 minutes.
 	timeout = 4 * time.Minute
+	// managedWait is how long a NodeClaim's launch waits for the budget, in all. It ends before the shim's
+	// call does, since Karpenter may delete the claim whenever Create fails. A launch that stayed
+	// in the queue would then spend the scarce tokens on an orphan.
+	managedWait = time.Minute
+	// leastWait gives a late retry its chance.
+	leastWait = 5 * time.Second
 	// maxPlans is how many sets of candidates one launch tries. Karpenter then plans anew.
 	maxPlans = 4
 	// maxRejoins is how often a claim that a fleet left out for a passing cause joins another.
@@ -111,12 +117,13 @@ func (l *Launcher) findOrLaunch(ctx context.Context, class *nodeclass.Resolved, 
 		return found, err
 	}
 	var setbacks setbacks
+	began := time.Now()
 	for {
 		order, err := l.prepare(ctx, class, launch, matching)
 		if err != nil {
 			return nil, err
 		}
-		launched, err := l.config.Fleets.Launch(ctx, order)
+		launched, err := l.send(ctx, order, began)
 		if err == nil {
 			l.config.Logger.Info("launched an instance", zap.String("claim", launch.Claim.Name),
 				zap.String("providerID", launched.ProviderID()), zap.String("type", launched.Type), zap.String("capacityType", launched.CapacityType))
@@ -129,6 +136,15 @@ func (l *Launcher) findOrLaunch(ctx context.Context, class *nodeclass.Resolved, 
 			return nil, err
 		}
 	}
+}
+
+func (l *Launcher) send(ctx context.Context, order *fleet.Order, began time.Time) (*instance.Instance, error) {
+	if order.Claim.Managed {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, max(managedWait-time.Since(began), leastWait))
+		defer cancel()
+	}
+	return l.config.Fleets.Launch(ctx, order)
 }
 
 // setbacks counts the failures that one launch has gone on from.
