@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +22,10 @@ type burst struct {
 	waits          []float64
 	calls          calls
 	throttled, cpu float64
+	// harnessCPU is that of the simulator and the stubs, of both sides if they run together.
+	harnessCPU float64
+	// orphans is the machines beyond those asked for.
+	orphans int
 }
 
 // measureBurst runs twice, because AWS does not say whether fleets draw on the bucket of launched instances.
@@ -27,12 +33,17 @@ func measureBurst(ctx context.Context, t trial) (o outcome, _ error) {
 	for _, variant := range []struct {
 		name     string
 		launches bucket
-	}{{"instance bucket", t.launches}, {"no instance bucket", endlessLaunches}} {
+		compare  func(context.Context, trial, plan, func(context.Context, *world) (burst, error)) (ours, theirs burst, _ error)
+	}{
+		// With the bucket both sides mostly wait. Without it they need the CPU.
+		{"instance bucket", t.launches, together[burst]},
+		{"no instance bucket", endlessLaunches, inTurn[burst]},
+	} {
 		p := sharedAccount(t.burstClusters)
 		p.account = clouds.Settings{"apiBudget": clouds.Settings{"buckets": clouds.Settings{
 			"EC2.LaunchedInstances": clouds.Settings{"size": variant.launches.size, "refill": variant.launches.refill},
 		}}}
-		ours, theirs, err := inTurn(ctx, t.in(fmt.Sprint("bucket-", variant.launches.size)), p, func(ctx context.Context, w *world) (burst, error) {
+		ours, theirs, err := variant.compare(ctx, t.in(fmt.Sprint("bucket-", variant.launches.size)), p, func(ctx context.Context, w *world) (burst, error) {
 			w.AWS.SetLaunchBucket(variant.launches.size, variant.launches.refill)
 			return runBurst(ctx, w)
 		})
@@ -54,6 +65,8 @@ func measureBurst(ctx context.Context, t trial) (o outcome, _ error) {
 func (b burst) explain(o *outcome, prefix string) {
 	o.note(prefix+": median time to provider ID, s", median(b.waits))
 	o.note(prefix+": CPU time, s", b.cpu)
+	o.note(prefix+": the harness's CPU time, s", b.harnessCPU)
+	o.note(prefix+": machines that no claim got", float64(b.orphans))
 	o.noteCalls(prefix, b.calls, 1)
 }
 
@@ -79,17 +92,19 @@ func runBurst(ctx context.Context, w *world) (b burst, _ error) {
 	})()
 	defer w.startProfiles(ctx)()
 	before := w.AWS.Calls()
-	cpuBefore, err := w.cpuSeconds()
-	if err != nil {
+	cpuBefore, first := w.cpuSeconds()
+	harnessBefore, second := cpuSeconds(os.Getpid())
+	if err := errors.Join(first, second); err != nil {
 		return b, err
 	}
 	if b.waits, err = w.launch(ctx, clusters, w.burstMachines); err != nil {
 		return b, err
 	}
 	b.calls, b.throttled = calls(w.AWS.Calls()).since(before), float64(refused.Load())+float64(len(w.fleetsWith(requestLimitExceeded)))
-	b.cpu, err = w.cpuSeconds()
-	b.cpu -= cpuBefore
-	return b, err
+	cpuAfter, first := w.cpuSeconds()
+	harnessAfter, second := cpuSeconds(os.Getpid())
+	b.cpu, b.harnessCPU, b.orphans = cpuAfter-cpuBefore, harnessAfter-harnessBefore, len(w.AWS.Instances())-len(b.waits)
+	return b, errors.Join(first, second)
 }
 
 // fleetsWith returns the fleets that reported an error inside an HTTP 200.

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"sawmill.dev/sawmill/sim/awssim"
 )
 
 func shortageWork(s sizes) string {
-	return fmt.Sprintf("%d clusters each have a pod for an empty pool, for %s; the pods come at once, or over %s", s.clusters, s.shortageWindow, s.shortageSpread)
+	return fmt.Sprintf("%d clusters each have a pod for each of two empty pools, for %s; one pool's pods come at once, and the other's over %s", s.clusters, s.shortageWindow, s.shortageSpread)
 }
 
 // failures counts the fleets that met each shortage.
@@ -37,10 +38,17 @@ func countFailures(ctx context.Context, w *world) (f failures, _ error) {
 		return f, err
 	}
 	defer w.startProfiles(ctx)()
-	if f.atOnce, err = w.wantEmptyPool(ctx, clusters, "m5.large", 0); err != nil {
-		return f, err
-	}
-	f.spread, err = w.wantEmptyPool(ctx, clusters, "c5.large", w.shortageSpread)
+	// Each has a pool of its own, so they share the window.
+	var demands errgroup.Group
+	demands.Go(func() (err error) {
+		f.atOnce, err = w.wantEmptyPool(ctx, clusters, "m5.large", 0)
+		return err
+	})
+	demands.Go(func() (err error) {
+		f.spread, err = w.wantEmptyPool(ctx, clusters, "c5.large", w.shortageSpread)
+		return err
+	})
+	err = demands.Wait()
 	return f, err
 }
 
