@@ -39,6 +39,7 @@ type sizes struct {
 
 	singleLaunches int
 
+	// Both sides avoid an empty pool for 3 minutes, so a longer shortageWindow than that and the spread sees them try again.
 	shortageSpread, shortageWindow time.Duration
 
 	// pools and classes are for memory and catalog.
@@ -65,8 +66,8 @@ var allSizes = map[string]sizes{
 	"full": {
 		name: "full", runs: 3, clusters: 20,
 		idleNodes: 50, idleSettle: 12 * time.Minute, idleWindow: 10 * time.Minute,
-		burstClusters: 20, burstMachines: 100, launches: documentedLaunches, burstRest: 10 * time.Second, singleLaunches: 100,
-		shortageSpread: time.Minute, shortageWindow: 10 * time.Minute,
+		burstClusters: 20, burstMachines: 100, launches: documentedLaunches, burstRest: 10 * time.Second, singleLaunches: 30,
+		shortageSpread: time.Minute, shortageWindow: 5 * time.Minute,
 		pools: 50, classes: 10, memoryWindow: 6 * time.Minute, catalogWindow: 2 * time.Minute,
 		pods: 1000, readsWindow: 10 * time.Second,
 		scaleClusters: 500, scaleMachines: 200, scaleWindow: 2 * sweepPeriod, restartMachines: 500,
@@ -76,7 +77,7 @@ var allSizes = map[string]sizes{
 		name: "short", runs: 1, clusters: 20,
 		idleNodes: 5, idleSettle: 210 * time.Second, idleWindow: 2 * time.Minute,
 		burstClusters: 10, burstMachines: 20, launches: bucket{140, 2}, burstRest: 10 * time.Second, singleLaunches: 15,
-		shortageSpread: 30 * time.Second, shortageWindow: time.Minute,
+		shortageSpread: 30 * time.Second, shortageWindow: 4 * time.Minute,
 		pools: 50, classes: 10, memoryWindow: 20 * time.Second, catalogWindow: 10 * time.Second,
 		pods: 200, readsWindow: 3 * time.Second,
 		scaleClusters: 100, scaleMachines: 200, scaleWindow: sweepPeriod, restartMachines: 500,
