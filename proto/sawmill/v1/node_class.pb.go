@@ -30,7 +30,7 @@ type NodeClass struct {
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The object's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// The object's spec, as in its YAML. It nests at most 32 deep.
+	// The object's spec, as in its YAML. It nests at most 16 deep.
 	Spec *structpb.Struct `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
 	// The object's UID, if it lives in a cluster.
 	Uid string `protobuf:"bytes,4,opt,name=uid,proto3" json:"uid,omitempty"`
