@@ -29,7 +29,7 @@ build: ## The four binaries, in bin/
 dist: ## Archives, images and charts, in dist/. VERSION= names the release, and PLATFORMS= narrows it.
 	@sh tools/version.sh >/dev/null
 	@$(MAKE) --no-print-directory charts
-	@$(PROGRESS) "Building the packager" go -C tools/dist build -o "$(TOOLS)/dist" .
+	@$(PROGRESS) "Building the packager" go -C tools/dist build -buildvcs=false -o "$(TOOLS)/dist" .
 	@$(WITH_VERSION) $(PROGRESS) "Building Sawmill $$version" "$(TOOLS)/dist" -version "$$version" -platforms "$(PLATFORMS)"
 
 push: bin/tools/crane ## Pushes the images in dist/ to REGISTRY=

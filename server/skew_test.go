@@ -89,3 +89,14 @@ func TestAReportMayHaveFieldsOfALaterRelease(t *testing.T) {
 	_, err := pb.NewFleetServiceClient(start(t).conn).ReportCluster(t.Context(), req)
 	require.NoError(t, err)
 }
+
+// The server decodes the class of these calls apart, and remembers it.
+func TestARepeatedClassWithAFieldOfALaterReleaseIsRefusedEachTime(t *testing.T) {
+	h, launch := start(t), createRequest(t, "blue", "1")
+	launch.NodeClaim.ProviderId = "memory:///1"
+	addLaterField(launch.GetNodeClass())
+	for range 3 {
+		_, err := h.IsDrifted(t.Context(), &pb.IsDriftedRequest{Cluster: "blue", NodeClaim: launch.GetNodeClaim(), NodeClass: launch.GetNodeClass()})
+		require.Equal(t, skewed, failureOf(err))
+	}
+}

@@ -1,4 +1,4 @@
-// Command sawmillctl asks a Sawmill server about a cluster's NodeClasses and machines.
+// Command sawmillctl is the operator's command: it shows the fleet, claims machines and rolls nodes.
 package main
 
 import (
