@@ -50,8 +50,8 @@ func oneOwner(_ *cobra.Command, args []string) error {
 }
 
 func (c *claimCommand) connect(cmd *cobra.Command) (*claims.Client, error) {
-	if c.timeout <= 0 {
-		return nil, fmt.Errorf("--timeout is %s; give a positive time, such as 10m", c.timeout)
+	if err := c.requireTimeout(); err != nil {
+		return nil, err
 	}
 	kube, config, err := c.kube.connect(min(c.timeout, client.DefaultTimeout))
 	if err != nil {

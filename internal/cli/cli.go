@@ -97,7 +97,7 @@ func newRoot(getenv func(string) string) *cobra.Command {
 	flags.DurationVar(&o.timeout, "timeout", client.DefaultTimeout, "how long the command may take; commands that wait have longer defaults")
 	flags.VarP(outputFlag{o}, "output", "o", "table, wide, json or yaml")
 	addSection(root, "See the fleet", newClusters(o), newNodes(o), newInstances(o), newPromises(o), newCost(o), newShortages(o), newBudget(o))
-	addSection(root, "Find out why, or what would happen", newDoctor(o), newCheck(o), newInstanceTypes(o), newExplain(o), newDiff(o))
+	addSection(root, "Find out why, or what would happen", newDoctor(o), newCheck(o), newInstanceTypes(o), newExplain(o), newDiff(o), newMigrate(o))
 	addSection(root, "Change machines", newClaim(o), newRollout(o), newDrain(o), newGroup(o))
 	o.addCompletions(root)
 	return root
@@ -119,10 +119,17 @@ func (o *options) requireCluster() error {
 	return nil
 }
 
+func (o *options) requireTimeout() error {
+	if o.timeout <= 0 {
+		return fmt.Errorf("--timeout is %s; give a positive time, such as 30s", o.timeout)
+	}
+	return nil
+}
+
 // dial needs no cluster.
 func (o *options) dial() (*client.Client, error) {
-	if o.timeout <= 0 {
-		return nil, fmt.Errorf("--timeout is %s; give a positive time, such as 30s", o.timeout)
+	if err := o.requireTimeout(); err != nil {
+		return nil, err
 	}
 	return client.Dial(client.Config{Address: o.server, Cluster: o.cluster, Credentials: o.credentials})
 }

@@ -16,7 +16,7 @@ import (
 
 func resourceList(version string, kinds ...string) string {
 	for i, kind := range kinds {
-		kinds[i] = fmt.Sprintf(`{"name": "%ss", "kind": %q, "namespaced": %t}`, strings.ToLower(kind), kind, !strings.HasPrefix(kind, "Node"))
+		kinds[i] = fmt.Sprintf(`{"name": "%ss", "kind": %q, "namespaced": %t}`, strings.ToLower(kind), kind, !strings.Contains(kind, "Node") && kind != "CustomResourceDefinition")
 	}
 	return fmt.Sprintf(`{"kind": "APIResourceList", "groupVersion": %q, "resources": [%s]}`, version, strings.Join(kinds, ","))
 }

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/cli/kubeview"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -58,6 +60,25 @@ func (o *options) completePools(cmd *cobra.Command, args []string, prefix string
 		}
 		return names, err
 	})
+}
+
+// completeObjects completes the names of one of Karpenter's kinds.
+func (o *options) completeObjects(cmd *cobra.Command, kube *kubeOptions, kind, prefix string) ([]string, cobra.ShellCompDirective) {
+	hurried := *o
+	hurried.timeout = completionTimeout
+	var objects []unstructured.Unstructured
+	reader, err := hurried.readCluster(kube)
+	if err == nil {
+		objects, err = reader.Objects(cmd.Context(), kubeview.KarpenterV1.WithKind(kind))
+	}
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError | cobra.ShellCompDirectiveNoFileComp
+	}
+	var names []string
+	for _, object := range objects {
+		names = append(names, object.GetName())
+	}
+	return completions(names, prefix)
 }
 
 func (o *options) complete(

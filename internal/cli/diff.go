@@ -5,28 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/cli/kubeview"
 	"sawmill.dev/sawmill/internal/cli/manifest"
 	"sawmill.dev/sawmill/internal/storedclass"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
-// claimsPerPreview is the most that PreviewDrift takes.
-const claimsPerPreview = 100
-
 // differ compares files with one reading of a cluster.
 type differ struct {
 	server   *client.Client
-	cluster  clusterReader
+	cluster  kubeview.Reader
 	screen   screen
 	provider *sawmillv1.ProviderInfo
 	info     *sawmillv1.ClusterInfo
@@ -81,24 +77,17 @@ func (d *differ) read(ctx context.Context) error {
 		return err
 	}
 	d.provider = described.GetProvider()
-	if d.info, err = d.cluster.info(ctx, d.provider); err != nil {
+	if d.info, err = d.cluster.Info(ctx, d.provider); err != nil {
 		return err
 	}
 	for _, name := range d.info.GetUnreadableConfigMaps() {
 		d.screen.note("The ConfigMap %s cannot be read, so images are taken to stay as they are.", name)
 	}
-	if d.claims, err = d.cluster.launchedClaims(ctx); err != nil {
+	if d.claims, err = d.cluster.Claims(ctx); err != nil {
 		return err
 	}
-	var nodes corev1.NodeList
-	if err := d.cluster.List(ctx, &nodes); err != nil {
-		return fmt.Errorf("listing nodes: %w", err)
-	}
-	d.nodes = map[string]*sawmillv1.Node{}
-	for _, node := range nodes.Items {
-		d.nodes[node.Spec.ProviderID] = &sawmillv1.Node{Name: node.Name, Labels: node.Labels, KubeletVersion: node.Status.NodeInfo.KubeletVersion}
-	}
-	return nil
+	d.nodes, err = d.cluster.Nodes(ctx)
+	return err
 }
 
 func (d *differ) compare(ctx context.Context, wanted *sawmillv1.NodeClass) (classDiff, error) {
@@ -107,7 +96,7 @@ func (d *differ) compare(ctx context.Context, wanted *sawmillv1.NodeClass) (clas
 	if err != nil {
 		return diff, err
 	}
-	stored, err := d.cluster.object(ctx, qualified, wanted.GetName())
+	stored, err := d.cluster.Object(ctx, qualified, wanted.GetName())
 	if diff.New = apierrors.IsNotFound(err); err != nil {
 		return diff, kubeclient.IgnoreNotFound(err)
 	}
@@ -121,43 +110,15 @@ func (d *differ) compare(ctx context.Context, wanted *sawmillv1.NodeClass) (clas
 	if request.ProposedNodeClass, err = d.asStored(ctx, stored, wanted); err != nil {
 		return diff, err
 	}
-	claims := slices.DeleteFunc(slices.Clone(d.claims), func(claim karpv1.NodeClaim) bool {
-		ref := claim.Spec.NodeClassRef
-		return ref == nil || ref.Kind != diff.Kind || ref.Name != diff.Name
-	})
-	for first := true; first || len(claims) > 0; first = false {
-		batch := claims[:min(len(claims), claimsPerPreview)]
-		claims = claims[len(batch):]
-		if err := d.preview(ctx, request, batch, &diff); err != nil {
-			return diff, err
-		}
-	}
-	return diff, nil
-}
-
-func (d *differ) preview(ctx context.Context, request *sawmillv1.PreviewDriftRequest, claims []karpv1.NodeClaim, diff *classDiff) error {
-	request.Claims = nil
-	for i := range claims {
-		claim := storedClaimMessage(&claims[i])
-		// Drift reads none, and they may list hundreds of types.
-		claim.Requirements = nil
-		request.Claims = append(request.Claims, &sawmillv1.LaunchedClaim{NodeClaim: claim, Node: d.nodes[claim.GetProviderId()]})
-	}
-	previewed, err := d.server.Diagnostics().PreviewDrift(ctx, request)
-	if err != nil {
-		return err
-	}
-	if len(previewed.GetClaims()) != len(claims) {
-		return fmt.Errorf("the server judged %d of %d claims", len(previewed.GetClaims()), len(claims))
-	}
-	diff.Changes = diff.Changes[:0]
+	claims := kubeview.OfClass(kubeview.Launched(d.claims), diff.Kind, diff.Name)
+	previewed, err := kubeview.PreviewDrift(ctx, d.server.Diagnostics(), request, claims, d.nodes)
 	for _, change := range previewed.GetChanges() {
 		diff.Changes = append(diff.Changes, fieldDiff{change.GetPath(), append([]string{}, change.GetDriftReasons()...), change.GetInPlace()})
 	}
 	for i, drift := range previewed.GetClaims() {
 		diff.Nodes = append(diff.Nodes, newNodeDiff(&claims[i], drift))
 	}
-	return nil
+	return diff, err
 }
 
 // asStored has the API server validate a new spec and fill in its defaults, in a dry run.

@@ -11,13 +11,13 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/cli/kubeview"
 	"sawmill.dev/sawmill/internal/cli/manifest"
 	"sawmill.dev/sawmill/internal/storedclass"
 	"sawmill.dev/sawmill/internal/suggest"
@@ -41,7 +41,7 @@ type explainCommand struct {
 	kind, name string
 	parsed     []manifest.File
 	inFiles    []*unstructured.Unstructured
-	cluster    func() (clusterReader, error)
+	cluster    func() (kubeview.Reader, error)
 }
 
 func newExplain(o *options) *cobra.Command {
@@ -65,7 +65,7 @@ func newExplain(o *options) *cobra.Command {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c.cluster = sync.OnceValues(func() (clusterReader, error) { return o.readCluster(&c.kube) })
+			c.cluster = sync.OnceValues(func() (kubeview.Reader, error) { return o.readCluster(&c.kube) })
 			if err := errors.Join(c.readArgs(args), c.readFiles(cmd)); err != nil {
 				return err
 			}
@@ -169,7 +169,7 @@ func (c *explainCommand) request(ctx context.Context, provider *sawmillv1.Provid
 	if err != nil {
 		return nil, err
 	}
-	request := &sawmillv1.ExplainLaunchRequest{NodeClaim: storedClaimMessage(claim), InstanceType: c.instanceType}
+	request := &sawmillv1.ExplainLaunchRequest{NodeClaim: kubeview.ClaimMessage(claim), InstanceType: c.instanceType}
 	request.NodeClaim.Uid = cmp.Or(string(claim.UID), "explained")
 	maps.Copy(request.GetNodeClaim().GetRequests(), c.requests)
 	if request.NodeClass, err = storedclass.Message(class); err != nil {
@@ -186,10 +186,10 @@ func (c *explainCommand) request(ctx context.Context, provider *sawmillv1.Provid
 	if err != nil {
 		return nil, err
 	}
-	if overlays, err := reader.objects(ctx, schema.GroupVersionKind{Group: karpenterV1.Group, Version: "v1alpha1", Kind: "NodeOverlay"}); err != nil || len(overlays) > 0 {
+	if overlays, err := reader.Objects(ctx, schema.GroupVersionKind{Group: kubeview.KarpenterV1.Group, Version: "v1alpha1", Kind: "NodeOverlay"}); err != nil || len(overlays) > 0 {
 		s.note("The cluster's NodeOverlays, which can change prices and capacity, are not applied.")
 	}
-	request.ClusterInfo, err = reader.info(ctx, provider)
+	request.ClusterInfo, err = reader.Info(ctx, provider)
 	return request, err
 }
 
@@ -203,7 +203,7 @@ func (c *explainCommand) find(ctx context.Context, kind schema.GroupVersionKind,
 	var object *unstructured.Unstructured
 	reader, err := c.cluster()
 	if err == nil {
-		object, err = reader.object(ctx, kind, name)
+		object, err = reader.Object(ctx, kind, name)
 	}
 	if err != nil && len(c.inFiles) > 0 {
 		err = fmt.Errorf("no file has the %s %s, so the cluster was asked: %w", kind.Kind, name, err)
@@ -216,7 +216,7 @@ func (c *explainCommand) claim(ctx context.Context) (_ *karpv1.NodeClaim, stored
 	if err := c.pickSubject(); err != nil {
 		return nil, false, err
 	}
-	object, stored, err := c.find(ctx, karpenterV1.WithKind(c.kind), c.name)
+	object, stored, err := c.find(ctx, kubeview.KarpenterV1.WithKind(c.kind), c.name)
 	if err != nil {
 		return nil, false, err
 	}
@@ -227,17 +227,10 @@ func (c *explainCommand) claim(ctx context.Context) (_ *karpv1.NodeClaim, stored
 	}
 	// A misspelt field in a file would else leave a requirement out unnoticed.
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, !stored); err != nil {
-		return nil, false, fmt.Errorf("the %s %s is not valid in %s: %w", c.kind, c.name, karpenterV1, err)
+		return nil, false, fmt.Errorf("the %s %s is not valid in %s: %w", c.kind, c.name, kubeview.KarpenterV1, err)
 	}
 	if c.kind == "NodePool" {
-		template := pool.Spec.Template
-		claim.Name, claim.Labels = pool.Name, map[string]string{karpv1.NodePoolLabelKey: pool.Name}
-		claim.Spec.NodeClassRef, claim.Spec.Requirements = template.Spec.NodeClassRef, template.Spec.Requirements
-		for _, key := range slices.Sorted(maps.Keys(template.Labels)) {
-			claim.Labels[key] = template.Labels[key]
-			claim.Spec.Requirements = append(claim.Spec.Requirements,
-				karpv1.NodeSelectorRequirementWithMinValues{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{template.Labels[key]}})
-		}
+		claim = kubeview.WidestClaim(pool)
 	}
 	return claim, stored, nil
 }

@@ -8,6 +8,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	kubeclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sawmill.dev/sawmill/internal/cli/kubeview"
 )
 
 // kubeOptions holds the flags of a command that touches Kubernetes.
@@ -36,4 +38,9 @@ func (k *kubeOptions) connect(timeout time.Duration) (kubeclient.Client, *rest.C
 		return nil, nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
 	return kube, config, nil
+}
+
+func (o *options) readCluster(kube *kubeOptions) (kubeview.Reader, error) {
+	connected, config, err := kube.connect(o.timeout)
+	return kubeview.Reader{Client: connected, Config: config}, err
 }
