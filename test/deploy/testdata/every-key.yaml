@@ -28,6 +28,7 @@ accounts:
       consistencyWindow: 1m
       refreshInterval: 1m
       launchTemplateTTL: 10m
+      spotPriceInterval: 1h
       apiBudget:
         scale: 0.8
         buckets:
