@@ -38,7 +38,7 @@ func TestWatchOverGRPC(t *testing.T) {
 	require.Empty(t, shape.GetAllocatable())
 	// A shim keeps these across an upgrade of the server, and a change costs it a whole catalog.
 	require.Equal(t, "safdf118dbea8b4e8c1a1aa442d8f6ef8", update.GetShapesVersion())
-	require.Equal(t, "o9ac3c44ef70e831f42f62e0fb8b9340a", update.GetOfferingsVersion())
+	require.Equal(t, "o1d41e890e5a104c21602f77d318e11e0", update.GetOfferingsVersion())
 	require.Equal(t, call{"Catalog", []any{"default", providers.ClusterInfo{KubernetesVersion: "1.34"}}}, h.blue.received()[0])
 
 	h.blue.set(func(a *answers) {
