@@ -25,6 +25,11 @@ const (
 	azureCLI          = "cli"
 )
 
+// webhookVariables gives a workload identity the keys that its settings lack.
+var webhookVariables = map[string]string{ //nolint:gosec // These are the names of variables.
+	"tenantID": "AZURE_TENANT_ID", "clientID": "AZURE_CLIENT_ID", "tokenFile": "AZURE_FEDERATED_TOKEN_FILE",
+}
+
 type credentialSettings struct {
 	Type            string          `yaml:"type"`
 	TenantID        string          `yaml:"tenantID"`
@@ -68,6 +73,10 @@ func (c *credentialSettings) check(check *configcheck.Checker) {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		required := slices.Contains(wanted.required, key)
 		check.That(set[key] || !required, "credentials."+key, "the type %s needs it; set it", c.Type)
+		if variable := webhookVariables[key]; variable != "" && c.Type == workloadIdentity {
+			check.That(set[key] || os.Getenv(variable) != "", "credentials."+key,
+				"the type %s needs it or the variable %s; set it, or run in a pod that the workload identity webhook has prepared", c.Type, variable)
+		}
 		check.That(!set[key] || required || slices.Contains(wanted.optional, key), "credentials."+key, "the type %s has no use for it; remove it", c.Type)
 	}
 	// Neither is quoted: a secret is easily pasted in the wrong place.

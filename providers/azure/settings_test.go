@@ -55,6 +55,17 @@ func TestAccountFaultsAreAllReported(t *testing.T) {
 	}
 }
 
+func TestAWorkloadIdentityOutsideAPodSaysWhatItLacks(t *testing.T) {
+	t.Setenv("AZURE_TENANT_ID", guid)
+	t.Setenv("AZURE_CLIENT_ID", "")
+	t.Setenv("AZURE_FEDERATED_TOKEN_FILE", "")
+	_, err := open(t, azure.NewCloud(azure.CloudConfig{}), somewhere+"credentials: {type: workloadIdentity}")
+	for _, want := range []string{"credentials.clientID", "AZURE_CLIENT_ID", "credentials.tokenFile", "AZURE_FEDERATED_TOKEN_FILE"} {
+		require.ErrorContains(t, err, want)
+	}
+	require.NotContains(t, err.Error(), "tenantID")
+}
+
 func TestAnAccountIsKnownByItsSubscriptionAndRegion(t *testing.T) {
 	idOf := func(text string) string {
 		account, err := open(t, azure.NewCloud(azure.CloudConfig{}), text)
