@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"syscall"
 
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/sim/clouds"
@@ -80,6 +81,15 @@ func runBurst(ctx context.Context, w *world) (b burst, _ error) {
 	if err != nil {
 		return b, err
 	}
+	// A real node takes most of a minute to register. Here that work would take the CPU from the launches.
+	for _, c := range clusters {
+		c.mu.Lock()
+		c.noNodes = true
+		c.mu.Unlock()
+	}
+	if err := w.yieldToClouds(); err != nil {
+		return b, err
+	}
 	// Starting draws on the buckets of requests. The slowest of them is full again after this.
 	if err := sleep(ctx, w.burstRest); err != nil {
 		return b, err
@@ -103,8 +113,20 @@ func runBurst(ctx context.Context, w *world) (b burst, _ error) {
 	b.calls, b.throttled = calls(w.AWS.Calls()).since(before), float64(refused.Load())+float64(len(w.fleetsWith(requestLimitExceeded)))
 	cpuAfter, first := w.cpuSeconds()
 	harnessAfter, second := cpuSeconds(os.Getpid())
-	b.cpu, b.harnessCPU, b.orphans = cpuAfter-cpuBefore, harnessAfter-harnessBefore, len(w.AWS.Instances())-len(b.waits)
+	b.cpu, b.harnessCPU, b.orphans = cpuAfter-cpuBefore, harnessAfter-harnessBefore, len(w.AWS.AllInstances())-len(b.waits)
 	return b, errors.Join(first, second)
+}
+
+// yieldToClouds lowers the priority of all that is measured. The simulator and the stubs stand for
+// other machines, and would otherwise get one share of the CPU in dozens and answer in seconds.
+func (w *world) yieldToClouds() error {
+	const niceness = 15
+	var faults []error
+	for _, pid := range w.measuredPIDs() {
+		// Each program leads a process group, which takes in all its threads.
+		faults = append(faults, syscall.Setpriority(syscall.PRIO_PGRP, pid, niceness))
+	}
+	return errors.Join(faults...)
 }
 
 // fleetsWith returns the fleets that reported an error inside an HTTP 200.

@@ -35,6 +35,8 @@ type cluster struct {
 	made    int
 	// waits are the seconds from asking to a provider ID.
 	waits []float64
+	// noNodes keeps machines from registering.
+	noNodes bool
 }
 
 // startClusters starts every cluster of the world, each with one NodeClass and NodePool.
@@ -132,7 +134,9 @@ func (c *cluster) see(change kubestub.Change) error {
 	case claim.Status.ProviderID != "":
 		delete(c.waiting, claim.Name)
 		c.waits = append(c.waits, change.At.Sub(since).Seconds())
-		return c.register(&claim)
+		if !c.noNodes {
+			return c.register(&claim)
+		}
 	}
 	return nil
 }

@@ -102,16 +102,20 @@ func (w *world) awaitCatalog(ctx context.Context, c *controller) error {
 	})
 }
 
-// cpuSeconds is the CPU time so far of the controllers, and of the server if it runs.
-func (w *world) cpuSeconds() (total float64, _ error) {
-	var pids []int
+// measuredPIDs are those of the controllers, and of the server if it runs.
+func (w *world) measuredPIDs() (pids []int) {
 	for _, c := range w.controllers {
 		pids = append(pids, c.PID())
 	}
 	if w.side == sawmill {
 		pids = append(pids, w.Server.Process().PID())
 	}
-	for _, pid := range pids {
+	return pids
+}
+
+// cpuSeconds is their CPU time so far.
+func (w *world) cpuSeconds() (total float64, _ error) {
+	for _, pid := range w.measuredPIDs() {
 		seconds, err := cpuSeconds(pid)
 		if err != nil {
 			return 0, err

@@ -65,12 +65,13 @@ func nodePool(cluster string, number, class int, requirements ...string) []byte 
 }}`, poolName(number), claimSpec(cluster, class, requirements...))
 }
 
-// nodeClaim is a claim of the first NodePool.
+// nodeClaim is a claim of the first NodePool. It has the NodeClass's label, as the provisioner's claims do.
 func nodeClaim(cluster, name string) []byte {
+	group, _, kind := classKind(cluster)
 	return fmt.Appendf(nil, `{"apiVersion": "karpenter.sh/v1", "kind": "NodeClaim",
-  "metadata": {"name": %q, "labels": {"karpenter.sh/nodepool": %q}},
+  "metadata": {"name": %q, "labels": {"karpenter.sh/nodepool": %q, "%s/%s": %q}},
   "spec": {%s, "resources": {"requests": {"cpu": "1", "memory": "1Gi"}}}
-}`, name, poolName(0), claimSpec(cluster, 0))
+}`, name, poolName(0), group, strings.ToLower(kind), className(0), claimSpec(cluster, 0))
 }
 
 // pendingPod is a pod that the scheduler has found no place for.
