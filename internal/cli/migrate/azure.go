@@ -26,7 +26,7 @@ const (
 var subscriptionInID = regexp.MustCompile(`(?i)^azure:///subscriptions/([-0-9a-f]{36})/`)
 
 func azureCloud() *cloud {
-	return &cloud{name: "azure", kind: classcheck.Kind(), release: "1.10", hashVersion: "v3", checkClass: classcheck.Check, rules: azureRules, propose: proposeAzure}
+	return &cloud{name: "azure", kind: classcheck.Kind(), release: "1.14", hashVersion: "v3", checkClass: classcheck.Check, rules: azureRules, propose: proposeAzure}
 }
 
 func makesVMs(upstream controller) bool {

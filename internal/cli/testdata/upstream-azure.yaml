@@ -9,7 +9,7 @@ spec:
     spec:
       containers:
         - name: controller
-          image: registry.example.com/mirror:1.10.2
+          image: registry.example.com/mirror:1.14.2
           args: [--node-resource-group=MC_teal]
           env:
             - {name: KARPENTER_SERVICE, value: karpenter}
