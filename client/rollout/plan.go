@@ -5,21 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
-	"sawmill.dev/sawmill/client/internal/pace"
 	"sawmill.dev/sawmill/client/rollout/internal/drain"
 	"sawmill.dev/sawmill/client/rollout/internal/karpenter"
 	"sawmill.dev/sawmill/client/rollout/internal/pool"
 	"sawmill.dev/sawmill/client/rollout/internal/record"
 	"sawmill.dev/sawmill/client/rollout/internal/settings"
-	"sawmill.dev/sawmill/internal/plural"
-	"sawmill.dev/sawmill/internal/suggest"
 )
-
-// maxSize is the server's limit.
-const maxSize = 10000
 
 // Plan is a pool as it is, and what a rollout would do to it.
 type Plan struct {
@@ -38,31 +31,6 @@ type Plan struct {
 	request  Request
 	record   record.Record
 	settings settings.Settings
-}
-
-// Status is how an unfinished rollout stands.
-type Status struct {
-	// State is Running, Paused, Aborting, Stopped (by a failure) or Interrupted (it has no live runner).
-	State   string    `json:"state"`
-	Runner  string    `json:"runner,omitempty"`
-	Started time.Time `json:"started"`
-	Failure string    `json:"failure,omitempty"`
-}
-
-func statusOf(r record.Record) *Status {
-	status := &Status{State: "Interrupted", Started: r.Started, Failure: r.Failure}
-	if r.RunnerLive() {
-		status.State, status.Runner = "Running", r.Runner
-	}
-	switch {
-	case r.Order == record.Abort:
-		status.State = "Aborting"
-	case r.Failure != "":
-		status.State = "Stopped"
-	case r.Order == record.Pause:
-		status.State = "Paused"
-	}
-	return status
 }
 
 // Plan changes nothing. Given only a pool, it describes the pool's unfinished rollout, else an update.
@@ -135,37 +103,6 @@ func (m *Manager) survey(ctx context.Context, request Request) (*Plan, error) {
 	return plan, err
 }
 
-func (q Request) validate() error {
-	_, err := settings.With(q.Settings)
-	switch {
-	case q.Pool == "":
-		return errors.New("the pool's name is empty; give one that 'sawmillctl group list' shows")
-	case q.Strategy != "" && q.Strategy != Rolling && q.Strategy != Mark:
-		return fmt.Errorf("%q is not a strategy; %s", q.Strategy, suggest.Fix(string(q.Strategy), []string{string(Rolling), string(Mark)}))
-	case q.Goal == Scale && (q.Size < 1 || q.Size > maxSize):
-		return fmt.Errorf("the size is %d; give 0 to %d", q.Size, maxSize)
-	}
-	return err
-}
-
-// continues returns nil if the request asks for the rollout that is under way.
-func (q Request) continues(r record.Record) error {
-	if cmp.Or(q.Goal, r.Goal) != r.Goal || cmp.Or(q.Strategy, r.Strategy) != r.Strategy || cmp.Or(q.Profile, r.Profile) != r.Profile {
-		return pool.Stoppedf("pool %s has an unfinished %s (strategy %s, profile %s), and a pool has one rollout at a time; resume or abort that one",
-			r.Pool, r.Goal, r.Strategy, r.Profile)
-	}
-	return nil
-}
-
-// amend gives a rollout what a repeated request may change.
-func (q Request) amend(r *record.Record) {
-	overrides := settings.Overrides{}
-	maps.Copy(overrides, r.Settings)
-	maps.Copy(overrides, q.Settings)
-	r.Settings, r.Size = overrides, cmp.Or(q.Size, r.Size)
-	r.ChangePending = r.ChangePending || len(q.Change) > 0
-}
-
 // Idle says whether Run would have nothing to do.
 func (p *Plan) Idle() bool {
 	return p.Goal == Update && p.Rollout == nil && p.Going == 0 && p.Unjudged == "" && len(p.request.Change) == 0
@@ -178,49 +115,4 @@ func (p *Plan) Check() error {
 		return nil
 	}
 	return drain.Guarded(p.Blockers)
-}
-
-// Wait returns once no node of the pool is outdated. If ctx's deadline comes first, the error names the blockers.
-func (m *Manager) Wait(ctx context.Context, request Request) (*Plan, error) {
-	plan, err := m.Plan(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	request.Profile = plan.Profile
-	progress := pace.Reporter(m.cfg.Progress).Changes()
-	for len(plan.Outdated()) > 0 || plan.Unjudged != "" {
-		progress.Sayf("%s", plan.obstacles())
-		if pace.Sleep(ctx, plan.settings.CheckInterval) != nil {
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return plan, pool.Stoppedf("timed out: %s", plan.obstacles())
-			}
-			return nil, context.Cause(ctx)
-		}
-		switch next, err := m.Plan(ctx, request); {
-		case err == nil:
-			plan = next
-		case ctx.Err() == nil && !isTransient(err):
-			return nil, err
-		}
-	}
-	return plan, nil
-}
-
-func (p *Plan) obstacles() string {
-	line := fmt.Sprintf("pool %s has %s", p.Name, plural.Count(len(p.Outdated()), "outdated node"))
-	if p.Unjudged != "" {
-		line += "; " + p.Unjudged
-	}
-	if len(p.Blockers) > 0 {
-		line += "; " + drain.Describe(p.Blockers)
-	}
-	switch {
-	case p.Rollout == nil:
-		line += "; no rollout is under way"
-	case p.Rollout.Failure != "":
-		line += "; its rollout has stopped: " + p.Rollout.Failure
-	case p.Rollout.State != "Running":
-		line += "; its rollout is " + p.Rollout.State
-	}
-	return line
 }

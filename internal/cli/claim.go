@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 	"sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/client/claims"
 	"sawmill.dev/sawmill/internal/plural"
-	"sawmill.dev/sawmill/internal/suggest"
 	"sawmill.dev/sawmill/internal/table"
 )
 
@@ -198,48 +196,4 @@ func (c *claimCommand) completeOwners(cmd *cobra.Command, args []string, prefix 
 		owners[i] = claim.Owner.String()
 	}
 	return completions(owners, prefix)
-}
-
-// claimOutcome prints the claims whether or not the work failed, so that the caller knows what exists.
-func (s screen) claimOutcome(listed []claims.Claim, failure error) error {
-	if failure == nil {
-		return s.claims(listed)
-	}
-	if s.format != formatTable {
-		known, _ := errors.AsType[*claims.Error](failure)
-		return errors.Join(failure, writeDocument(s.out, s.format, struct {
-			Claims []claims.Claim `json:"claims"`
-			Error  *claims.Error  `json:"error,omitempty"`
-		}{append([]claims.Claim{}, listed...), known}))
-	}
-	if len(listed) == 0 {
-		return failure
-	}
-	failure = errors.Join(failure, s.claims(listed))
-	if left := slices.DeleteFunc(slices.Clone(listed), func(claim claims.Claim) bool { return claim.State == claims.Failed }); len(left) > 0 {
-		s.note("%s of %s kept; 'sawmillctl claim delete' releases the machines.", plural.Count(len(left), "claim"), left[0].Owner)
-	}
-	return failure
-}
-
-func (s screen) claims(listed []claims.Claim) error {
-	if s.format != formatTable {
-		return writeList(s.out, s.format, "claims", listed)
-	}
-	if len(listed) == 0 {
-		s.note("No claims.")
-		return nil
-	}
-	rows := table.New(s.columns([]string{"OWNER", "ORDINAL", "NAME", "STATE", "TYPE", "ZONE", "NODE", "AGE"}, "CAPACITY", "PROVIDER ID", "DETAIL")...)
-	for _, claim := range listed {
-		state, detail := string(claim.State), claim.Waiting
-		if claim.Failure != nil {
-			state, detail = fmt.Sprintf("%s (%s)", state, claim.Failure.Reason), claim.Failure.Message
-		}
-		rows.Add(s.columns([]string{
-			claim.Owner.String(), strconv.Itoa(claim.Ordinal), claim.Name, state, cmp.Or(claim.InstanceType, suggest.List(claim.RequestedTypes)),
-			claim.Zone, claim.Node, s.span(time.Since(claim.Since)),
-		}, claim.CapacityType, claim.ProviderID, detail)...)
-	}
-	return rows.Write(s.out)
 }

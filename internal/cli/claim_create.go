@@ -8,10 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"sawmill.dev/sawmill/client/claims"
-	"sawmill.dev/sawmill/internal/plural"
 )
 
 // claimFlags holds the flags of "claim create" that need parsing.
@@ -110,46 +108,4 @@ func pairs(flag string, given []string) (map[string]string, error) {
 		values[key] = value
 	}
 	return values, nil
-}
-
-// claimPlan prints what "claim create" would make. As JSON or YAML it is a List that kubectl can apply.
-func (s screen) claimPlan(ctx context.Context, cluster *claims.Client, request claims.Request) error {
-	existing, missing, err := cluster.Plan(ctx, request)
-	if err != nil {
-		return err
-	}
-	objects := []runtime.Object{}
-	var names []string
-	if len(missing) > 0 {
-		ref := missing[0].Spec.NodeClassRef
-		switch exists, err := cluster.HasNodeClass(ctx, ref.Name); {
-		case err != nil:
-			return err
-		case !exists && ref.Name != "default":
-			return negativeError(fmt.Sprintf("there is no %s %q; create it, or name another", ref.Kind, ref.Name))
-		case !exists:
-			class, err := cluster.DefaultNodeClass(ctx)
-			if err != nil {
-				return err
-			}
-			objects, names = append(objects, class), append(names, ref.Kind+"/"+ref.Name)
-		}
-	}
-	for _, claim := range missing {
-		objects, names = append(objects, claim), append(names, claim.Kind+"/"+claim.Name)
-	}
-	s.note("Dry run: this would create %s, and keep %d.", plural.Count(len(missing), "claim"), len(existing))
-	if s.format != formatTable {
-		return writeDocument(s.out, s.format, struct {
-			APIVersion string           `json:"apiVersion"`
-			Kind       string           `json:"kind"`
-			Items      []runtime.Object `json:"items"`
-		}{"v1", "List", objects})
-	}
-	for _, name := range names {
-		if _, err := fmt.Fprintln(s.out, name); err != nil {
-			return err
-		}
-	}
-	return nil
 }

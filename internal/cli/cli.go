@@ -148,3 +148,8 @@ func (o *options) withServer(ctx context.Context, calls func(context.Context, *c
 	defer cancel()
 	return calls(ctx, server)
 }
+
+// commandGroup refuses an unknown subcommand, for which cobra would print help and succeed.
+func commandGroup(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+}

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 	"google.golang.org/grpc/peer"
 
 	"sawmill.dev/sawmill/client"
-	"sawmill.dev/sawmill/internal/table"
 	"sawmill.dev/sawmill/internal/version"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
@@ -201,31 +199,4 @@ func (d *doctor) permissions(ctx context.Context) []finding {
 		findings = append(findings, line)
 	}
 	return findings
-}
-
-func drawFindings(s screen, findings []finding) error {
-	rows, counts := table.New("CHECK", "RESULT", "DETAIL"), map[string]int{}
-	for _, f := range findings {
-		counts[f.Result]++
-		result, detail := f.Result, f.Detail
-		if f.Optional && f.Result != checkOK {
-			result += " (optional)"
-		}
-		if f.Purpose != "" && (s.wide || f.Result != checkOK) {
-			detail = "needed to " + f.Purpose + ": " + detail
-		}
-		rows.Add(f.Check, result, detail)
-	}
-	summary := fmt.Sprintf("%d ok, %d failed, %d unchecked", counts[checkOK], counts[checkFailed], counts[checkUnknown])
-	var err error
-	if s.format == formatTable {
-		err = rows.Write(s.out)
-	} else {
-		err = writeList(s.out, s.format, "checks", findings)
-	}
-	if err == nil && slices.ContainsFunc(findings, func(f finding) bool { return f.Result == checkFailed && !f.Optional }) {
-		return negativeError(summary)
-	}
-	s.note("%s", summary)
-	return err
 }

@@ -91,7 +91,7 @@ func typesAmong(offerings []*sawmillv1.ExplainedOffering) map[string]bool {
 
 func offeringPrice(o *sawmillv1.ExplainedOffering) string {
 	if o.Price == nil {
-		return "unknown"
+		return unknown
 	}
 	return dollars(o.GetPrice())
 }

@@ -102,11 +102,11 @@ func lowestPrice(offerings []*sawmillv1.Offering, capacityType string) string {
 	}
 	switch {
 	case len(available) > 0:
-		return fmt.Sprintf("$%.4f", slices.Min(available))
+		return dollars(slices.Min(available))
 	case len(others) > 0:
-		return fmt.Sprintf("($%.4f)", slices.Min(others))
+		return "(" + dollars(slices.Min(others)) + ")"
 	case sold:
-		return "unknown"
+		return unknown
 	}
 	return ""
 }

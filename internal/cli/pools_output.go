@@ -46,13 +46,9 @@ func (s screen) poolNodes(nodes []rollout.Node) error {
 	if len(nodes) == 0 {
 		return nil
 	}
-	header := []string{"NODE", "GROUP OR CLAIM", "ZONE", "STATUS", "OUTDATED", "PROVIDER ID", "CAUSE"}
-	if !s.wide {
-		header = header[:5]
-	}
-	rows := table.New(header...)
+	rows := table.New(s.columns([]string{"NODE", "GROUP OR CLAIM", "ZONE", "STATUS", "OUTDATED"}, "PROVIDER ID", "CAUSE")...)
 	for _, node := range nodes {
-		rows.Add([]string{node.String(), cmp.Or(node.Group, node.Claim), node.Zone, poolNodeStatus(node), node.Outdated, node.ProviderID, node.Unready}[:len(header)]...)
+		rows.Add(s.columns([]string{node.String(), cmp.Or(node.Group, node.Claim), node.Zone, poolNodeStatus(node), node.Outdated}, node.ProviderID, node.Unready)...)
 	}
 	fmt.Fprintln(s.out)
 	return rows.Write(s.out)

@@ -26,11 +26,11 @@ func newPromises(o *options) *cobra.Command {
 		},
 	}
 	watch.addFlags(cmd)
-	cmd.AddCommand(newWait(o))
+	cmd.AddCommand(newPromisesWait(o))
 	return cmd
 }
 
-func newWait(o *options) *cobra.Command {
+func newPromisesWait(o *options) *cobra.Command {
 	var byUID bool
 	cmd := &cobra.Command{
 		Use:   "wait CLAIM",

@@ -20,11 +20,6 @@ func newRollout(o *options) *cobra.Command {
 	return cmd
 }
 
-// commandGroup refuses an unknown subcommand, for which cobra would print help and succeed.
-func commandGroup(name, short string) *cobra.Command {
-	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-}
-
 // updateFlags are the flags that plan and run share.
 type updateFlags struct {
 	*poolCommand

@@ -67,3 +67,25 @@ func (s screen) message(response proto.Message) error {
 	}
 	return writeDocument(s.out, s.format, apiMessage{response})
 }
+
+func (s screen) progress(line string) { s.note("%s %s", time.Now().Format(time.TimeOnly), line) }
+
+// list prints a response in the screen's format. As a table with no rows it is a note.
+func (s screen) list(response proto.Message, rows *table.Table, empty string) error {
+	switch {
+	case s.format != formatTable:
+		return s.message(response)
+	case rows.Empty():
+		s.note("%s", empty)
+		return nil
+	}
+	return rows.Write(s.out)
+}
+
+// columns returns a row's cells, with the extra ones only on a wide screen.
+func (s screen) columns(cells []string, extra ...string) []string {
+	if s.wide {
+		return append(cells, extra...)
+	}
+	return cells
+}

@@ -126,9 +126,3 @@ func listBudgets(ctx context.Context, kube client.Reader, options ...client.List
 	}
 	return budgets.Items, nil
 }
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}

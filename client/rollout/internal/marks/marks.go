@@ -68,7 +68,7 @@ func (e *edit) label(key, value string) {
 // Marker marks nodes for one owner.
 type Marker struct {
 	Kube client.Client
-	// Owner is a rollout's ID, or empty for work outside a rollout, whose marks a rollout takes over.
+	// Owner is a rollout's pool, or empty for work outside a rollout, whose marks a rollout takes over.
 	Owner string
 }
 

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -17,5 +16,3 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	cmd.SetContext(ctx)
 	return ctx, stop
 }
-
-func (s screen) progress(line string) { s.note("%s %s", time.Now().Format(time.TimeOnly), line) }
