@@ -32,6 +32,8 @@ type Config struct {
 	Binaries Binaries
 	// APIOnly leaves out all but etcd and the API server. Such a cluster stores objects, and runs no pods.
 	APIOnly bool
+	// SchedulerConfig is an optional KubeSchedulerConfiguration. The cluster replaces its clientConnection.
+	SchedulerConfig []byte
 }
 
 // Cluster is a running control plane.

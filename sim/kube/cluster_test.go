@@ -3,6 +3,7 @@ package kube_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,7 @@ func TestCluster(t *testing.T) {
 	t.Run("applies files as people save them", func(t *testing.T) { testApply(t, c) })
 	t.Run("installs every Karpenter CRD", func(t *testing.T) { testKarpenterCRDs(t, c) })
 	t.Run("runs pods", func(t *testing.T) { testPods(t, c) })
+	t.Run("plays failed probes and preStop hooks", func(t *testing.T) { testSlowPods(t, c) })
 
 	c.Stop()
 	require.Error(t, process.Listening(strings.TrimPrefix(c.Endpoint, "https://"))(t.Context()))
@@ -142,6 +144,33 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: 
 	eventually(t, func(t2 *assert.CollectT) {
 		require.True(t2, apierrors.IsNotFound(c.Client.Get(t.Context(), web, &corev1.Pod{})))
 	})
+}
+
+// testSlowPods needs the node of testPods.
+func testSlowPods(t *testing.T, c *kube.Cluster) {
+	t.Helper()
+	require.NoError(t, c.Apply(t.Context(), []byte(`
+apiVersion: v1
+kind: Pod
+metadata: {name: slow, labels: {kwok.x-k8s.io/stage: unhealthy}}
+spec:
+  terminationGracePeriodSeconds: 3
+  containers: [{name: main, image: slow, lifecycle: {preStop: {exec: {command: [sleep, "60"]}}}}]
+`)))
+	key, pod := client.ObjectKey{Namespace: "default", Name: "slow"}, &corev1.Pod{}
+	eventually(t, func(t2 *assert.CollectT) {
+		require.NoError(t2, c.Client.Get(t.Context(), key, pod))
+		require.Equal(t2, corev1.PodRunning, pod.Status.Phase)
+	})
+	ready := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	require.Equal(t, corev1.ConditionFalse, pod.Status.Conditions[ready].Status)
+
+	deleted := time.Now()
+	require.NoError(t, c.Client.Delete(t.Context(), pod))
+	eventually(t, func(t2 *assert.CollectT) {
+		require.True(t2, apierrors.IsNotFound(c.Client.Get(t.Context(), key, pod)))
+	})
+	require.Greater(t, time.Since(deleted), 2*time.Second, "the grace period, less the timestamp's rounding")
 }
 
 func TestAFailedStartShowsTheLog(t *testing.T) {

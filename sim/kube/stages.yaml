@@ -23,6 +23,7 @@ spec:
       {{ end }}
 ---
 # A bound pod runs. One that was marked not ready with its node is ready again.
+# One with the label kwok.x-k8s.io/stage=unhealthy fails its readiness probe for good.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata: {name: pod-run}
@@ -32,10 +33,12 @@ spec:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Pending, Running]}
-      - {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
+      - key: '.status.conditions[]? | select(.type == "Ready" and (.status == "True" or .reason == "ProbeFailed")) | .type'
+        operator: DoesNotExist
   next:
     statusTemplate: |
       {{ $now := Now | Quote }}
+      {{ $ready := ne (dig "metadata" "labels" "kwok.x-k8s.io/stage" "" .) "unhealthy" }}
       phase: Running
       {{ if not .status.podIP }}
       startTime: {{ $now }}
@@ -43,12 +46,13 @@ spec:
       podIP: {{ PodIPWith .spec.nodeName (or .spec.hostNetwork false) .metadata.uid .metadata.name .metadata.namespace | Quote }}
       {{ end }}
       conditions:
-      {{ range list "Initialized" "ContainersReady" "Ready" }}
-        - {type: {{ . }}, status: "True", lastTransitionTime: {{ $now }}}
+        - {type: Initialized, status: "True", lastTransitionTime: {{ $now }}}
+      {{ range list "ContainersReady" "Ready" }}
+        - {type: {{ . }}, {{ if $ready }}status: "True"{{ else }}status: "False", reason: ProbeFailed{{ end }}, lastTransitionTime: {{ $now }}}
       {{ end }}
       containerStatuses:
       {{ range .spec.containers }}
-        - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: true, restartCount: 0, state: {running: {startedAt: {{ $now }}}}}
+        - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: {{ $ready }}, restartCount: 0, state: {running: {startedAt: {{ $now }}}}}
       {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -75,6 +79,7 @@ spec:
            state: {terminated: {exitCode: 0, reason: Completed, finishedAt: {{ $now }}}}}
       {{ end }}
 ---
+# A deleted pod goes at once, unless it has a preStop hook, which is taken to use the whole grace period.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata: {name: pod-remove}
@@ -83,4 +88,7 @@ spec:
   selector:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: Exists}
+  delay:
+    durationFrom:
+      jq: {expression: 'if any(.spec.containers[]; .lifecycle.preStop) then .metadata.deletionTimestamp else "0s" end'}
   next: {delete: true}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"sawmill.dev/sawmill/sim/process"
 )
@@ -47,7 +48,7 @@ func (c *Cluster) start(ctx context.Context, cfg Config) error {
 	if err := c.startAPIServer(ctx, cfg.Binaries.APIServer, apiPort, etcdURL); err != nil || cfg.APIOnly {
 		return err
 	}
-	if err := c.startControllers(ctx, cfg.Binaries); err != nil {
+	if err := c.startControllers(ctx, cfg); err != nil {
 		return err
 	}
 	return c.Client.Create(ctx, &corev1.Service{
@@ -143,13 +144,13 @@ func (c *Cluster) readVersion(httpClient *http.Client) error {
 	return nil
 }
 
-func (c *Cluster) startControllers(ctx context.Context, binaries Binaries) error {
-	kubeconfig := "--kubeconfig=" + c.Kubeconfig
-	shared := []string{
-		kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--kube-api-qps=" + strconv.Itoa(clientQPS), "--kube-api-burst=" + strconv.Itoa(clientBurst),
+func (c *Cluster) startControllers(ctx context.Context, cfg Config) error {
+	binaries, kubeconfig := cfg.Binaries, "--kubeconfig="+c.Kubeconfig
+	shared := []string{"--leader-elect=false", "--secure-port=0"}
+	if err := c.writeSchedulerConfig(cfg.SchedulerConfig); err != nil {
+		return fmt.Errorf("the scheduler's config: %w", err)
 	}
-	if _, err := c.run(binaries.Scheduler, shared...); err != nil {
+	if _, err := c.run(binaries.Scheduler, append(shared, "--config=scheduler.yaml")...); err != nil {
 		return err
 	}
 	// Long leases are renewed seldom, which keeps idle nodes cheap.
@@ -158,6 +159,7 @@ func (c *Cluster) startControllers(ctx context.Context, binaries Binaries) error
 		return err
 	}
 	manager, err := c.run(binaries.ControllerManager, append(shared,
+		kubeconfig, "--kube-api-qps="+strconv.Itoa(clientQPS), "--kube-api-burst="+strconv.Itoa(clientBurst),
 		"--root-ca-file=ca.crt", "--service-account-private-key-file=tokens.key",
 		"--node-monitor-grace-period=5m", "--flex-volume-plugin-dir=volume-plugins")...)
 	if err != nil {
@@ -171,6 +173,21 @@ func (c *Cluster) startControllers(ctx context.Context, binaries Binaries) error
 		return err
 	}
 	return c.Err()
+}
+
+func (c *Cluster) writeSchedulerConfig(given []byte) error {
+	config := map[string]any{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+	if len(given) > 0 {
+		if err := yaml.Unmarshal(given, &config); err != nil {
+			return err
+		}
+	}
+	config["clientConnection"] = map[string]any{"kubeconfig": c.Kubeconfig, "qps": clientQPS, "burst": clientBurst}
+	text, err := yaml.Marshal(config)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(c.dataDir, "scheduler.yaml"), text, 0o600)
 }
 
 func (c *Cluster) run(path string, args ...string) (*process.Process, error) {

@@ -7,3 +7,16 @@ const UpstreamModule = "test/peers/upstream"
 var Upstream = &Program{
 	file: "upstream-karpenter", module: UpstreamModule, goPackage: "github.com/aws/karpenter-provider-aws/cmd/controller", unshipped: true,
 }
+
+// CoreModule is the folder of the go.mod that pins what Karpenter core's suites need.
+const CoreModule = "test/peers/core"
+
+// CoreSuite is the test program of one of the folders in sigs.k8s.io/karpenter/test/suites, unmodified.
+func CoreSuite(name string) *Program {
+	// Two specs start a manager, which would serve its metrics on port 8080 of every interface.
+	const noMetrics = "-ldflags=-w -X sigs.k8s.io/controller-runtime/pkg/metrics/server.DefaultBindAddress=0"
+	return &Program{
+		file: "karpenter-" + name, module: CoreModule, goPackage: "sigs.k8s.io/karpenter/test/suites/" + name,
+		command: []string{"test", "-c", "-vet=off", noMetrics}, unshipped: true,
+	}
+}

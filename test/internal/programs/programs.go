@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -29,6 +30,8 @@ type Program struct {
 	file string
 	// module is the folder of the go.mod that builds goPackage.
 	module, goPackage string
+	// command is the go command that builds it, if that is not "build".
+	command []string
 	// unshipped is set for one that "make build" leaves out.
 	unshipped bool
 
@@ -83,8 +86,12 @@ func (p *Program) build(ctx context.Context, root string, progress io.Writer) (s
 		return "", err
 	}
 	fmt.Fprintf(progress, "Building %s (a first build takes minutes)\n", p.file)
+	command := p.command
+	if command == nil {
+		command = []string{"build"}
+	}
 	build, err := process.Start(process.Config{
-		Name: "building " + p.file, Path: "go", Args: []string{"build", "-buildvcs=false", "-o", path, p.goPackage},
+		Name: "building " + p.file, Path: "go", Args: slices.Concat(command, []string{"-buildvcs=false", "-o", path, p.goPackage}),
 		Dir: filepath.Join(root, p.module), LogFile: path + ".log",
 	})
 	if err != nil {

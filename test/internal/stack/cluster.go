@@ -37,6 +37,8 @@ type Cluster struct {
 	Credentials client.Credentials
 
 	identity clouds.Settings
+	// release is the shim's, or nil without charts.
+	release *release
 }
 
 func (s *Stack) startControlPlanes(ctx context.Context, cfg Config) error {
@@ -52,7 +54,9 @@ func (s *Stack) startControlPlanes(ctx context.Context, cfg Config) error {
 	var starting sync.WaitGroup
 	for i, name := range cfg.Clusters {
 		starting.Go(func() {
-			planes[i], faults[i] = kube.Start(ctx, kube.Config{Name: name, Dir: filepath.Join(s.Dir, name), Binaries: binaries})
+			planes[i], faults[i] = kube.Start(ctx, kube.Config{
+				Name: name, Dir: filepath.Join(s.Dir, name), Binaries: binaries, SchedulerConfig: cfg.SchedulerConfig,
+			})
 			if faults[i] == nil {
 				faults[i] = s.prepare(ctx, planes[i])
 			}

@@ -67,6 +67,13 @@ func (d *Daemon) spawn() (*process.Process, error) {
 	return started, err
 }
 
+// setCommand applies to later runs.
+func (d *Daemon) setCommand(args, env []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.config.Args, d.config.Env = args, env
+}
+
 // Process is the latest run, or nil before the first.
 func (d *Daemon) Process() *process.Process {
 	d.mu.Lock()

@@ -28,6 +28,8 @@ type ShimConfig struct {
 	Args []string
 	// Settings are more of the chart's value "settings". They need FromCharts.
 	Settings map[string]any
+	// LeaseNamespace is the chart's value "leaderElectionNamespace". It needs FromCharts.
+	LeaseNamespace string
 	// Stopped leaves it to the caller to start the shims.
 	Stopped bool
 }

@@ -38,6 +38,8 @@ type Config struct {
 	// Clusters names those of blue, green and teal that get a control plane. The server knows the
 	// first two, on AWS, in any case.
 	Clusters []string
+	// SchedulerConfig is an optional KubeSchedulerConfiguration for them.
+	SchedulerConfig []byte
 	// WithAzure makes the server know teal even if it has no control plane.
 	WithAzure bool
 	// Plaintext leaves out TLS and all credentials.
