@@ -61,12 +61,18 @@ type ClusterConfig struct {
 	More              Settings           `yaml:",inline"`
 }
 
-// ServerConfig returns a config with the AWS account and its clusters. AddAzure adds the rest.
-func (c *Clouds) ServerConfig() ServerConfig {
+// AWSAccount is the entry for a simulated account that is served at url.
+func AWSAccount(cloud *awssim.Cloud, url string) AccountConfig {
 	account := AccountConfig{Name: "simulated", AWS: AWSConfig{
-		Region: c.AWS.Region(), AccountID: c.AWS.AccountID(), Endpoint: c.URL, ConsistencyWindow: ConsistencyWindow,
+		Region: cloud.Region(), AccountID: cloud.AccountID(), Endpoint: url, ConsistencyWindow: ConsistencyWindow,
 	}}
 	account.AWS.Credentials.AccessKeyID, account.AWS.Credentials.SecretAccessKey = awssim.AccessKeyID, awssim.SecretAccessKey
+	return account
+}
+
+// ServerConfig returns a config with the AWS account and its clusters. AddAzure adds the rest.
+func (c *Clouds) ServerConfig() ServerConfig {
+	account := AWSAccount(c.AWS, c.URL)
 	config := ServerConfig{Accounts: []AccountConfig{account}}
 	for _, name := range Clusters() {
 		// Upstream's example of custom images selects these two, which are tagged for no cluster.

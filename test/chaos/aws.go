@@ -16,6 +16,7 @@ import (
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/sim/clouds"
+	"sawmill.dev/sawmill/test/internal/classes"
 )
 
 type awsAccount struct {
@@ -57,24 +58,15 @@ func (a *awsAccount) doors() *doors { return &a.entry }
 func (a *awsAccount) instanceTypes() []string { return []string{"c5.large", "m5.large", "r5.large"} }
 
 func (a *awsAccount) configure(config *clouds.ServerConfig, replica int) {
-	entry := clouds.AccountConfig{Name: "aws-" + a.cloud.AccountID(), AWS: clouds.AWSConfig{
-		Region: a.cloud.Region(), AccountID: a.cloud.AccountID(), Endpoint: a.entry.servers[replica].URL,
-		ConsistencyWindow: consistencyWindow, More: accountSettings(),
-	}}
-	entry.AWS.Credentials.AccessKeyID, entry.AWS.Credentials.SecretAccessKey = awssim.AccessKeyID, awssim.SecretAccessKey
+	entry := clouds.AWSAccount(a.cloud, a.entry.servers[replica].URL)
+	entry.Name, entry.AWS.ConsistencyWindow, entry.AWS.More = "aws-"+a.cloud.AccountID(), consistencyWindow, accountSettings()
 	config.Accounts = append(config.Accounts, entry)
 	for _, name := range a.names {
 		config.Clusters = append(config.Clusters, clouds.ClusterConfig{Name: name, Account: entry.Name, OrphanGracePeriod: orphanGracePeriod})
 	}
 }
 
-func (a *awsAccount) nodeClass(cluster string) *sawmillv1.NodeClass {
-	return nodeClass("EC2NodeClass", cluster, fmt.Sprintf(`{
-		"role": "KarpenterNodeRole-%[1]s",
-		"amiSelectorTerms": [{"alias": "al2023@latest"}],
-		"subnetSelectorTerms": [{"tags": {"karpenter.sh/discovery": "%[1]s"}}],
-		"securityGroupSelectorTerms": [{"tags": {"karpenter.sh/discovery": "%[1]s"}}]}`, cluster))
-}
+func (a *awsAccount) nodeClass(cluster string) *sawmillv1.NodeClass { return classes.EC2(cluster) }
 
 func (a *awsAccount) launchOf(_ *http.Request, body []byte) (*launch, bool) {
 	params, _ := url.ParseQuery(string(body)) // Some services send JSON.

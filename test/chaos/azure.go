@@ -15,6 +15,7 @@ import (
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/azuresim"
 	"sawmill.dev/sawmill/sim/clouds"
+	"sawmill.dev/sawmill/test/internal/classes"
 )
 
 type azureAccount struct {
@@ -83,9 +84,7 @@ func (a *azureAccount) configure(config *clouds.ServerConfig, replica int) {
 	}
 }
 
-func (a *azureAccount) nodeClass(cluster string) *sawmillv1.NodeClass {
-	return nodeClass("AKSNodeClass", cluster, `{"imageFamily": "Ubuntu", "osDiskSizeGB": 64}`)
-}
+func (a *azureAccount) nodeClass(cluster string) *sawmillv1.NodeClass { return classes.AKS(cluster) }
 
 func (a *azureAccount) injectFault(random *rand.Rand) (string, func()) {
 	action := pick(random, "", "", "VirtualMachines.CreateOrUpdate", "Machines.CreateOrUpdate", "Interfaces.CreateOrUpdate",

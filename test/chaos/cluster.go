@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"sawmill.dev/sawmill/client"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
@@ -50,12 +48,6 @@ func newCluster(name string, a account, servers *replicas, record *history) (*cl
 		c.clients = append(c.clients, dialled)
 	}
 	return c, nil
-}
-
-func nodeClass(kind, cluster, spec string) *sawmillv1.NodeClass {
-	class := &sawmillv1.NodeClass{Kind: kind, Name: "default", Uid: cluster + "-default", Spec: &structpb.Struct{}}
-	must(protojson.Unmarshal([]byte(spec), class.Spec))
-	return class
 }
 
 func (c *cluster) nextClient() *client.Client {

@@ -17,6 +17,7 @@ import (
 
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/sim/machine"
+	"sawmill.dev/sawmill/test/internal/classes"
 )
 
 const nodeClassLabel = "karpenter.k8s.aws/ec2nodeclass"
@@ -50,11 +51,8 @@ func readCases(t *testing.T) []launchCase {
 }
 
 func (c launchCase) spec() map[string]any {
-	discovery := []any{map[string]any{"tags": map[string]any{awssim.DiscoveryTag: clusterName}}}
-	spec := map[string]any{
-		"role": "node", "amiSelectorTerms": []any{map[string]any{"alias": "al2023@latest"}},
-		"subnetSelectorTerms": discovery, "securityGroupSelectorTerms": discovery,
-	}
+	spec := classes.EC2Spec(clusterName)
+	spec["role"] = "node"
 	maps.Copy(spec, c.Class)
 	maps.DeleteFunc(spec, func(_ string, value any) bool { return value == nil })
 	return spec

@@ -73,7 +73,7 @@ func (w *motoWorld) createGetListDelete(t *testing.T, capacityType string) {
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		_, err := w.Provisioning().Delete(ctx, &sawmillv1.DeleteRequest{Cluster: clusterName, ProviderId: id})
 		assert.Equal(t, sawmillv1.ErrorReason_ERROR_REASON_INSTANCE_NOT_FOUND, client.ReasonOf(err), err)
-	}, patience, time.Second)
+	}, 3*time.Minute, time.Second)
 	assert.Equal(t, ec2types.InstanceStateNameTerminated, w.onlyInstance(t, request.GetNodeClass().GetName()).State.Name)
 	_, err = w.Provisioning().Get(ctx, &sawmillv1.GetRequest{Cluster: clusterName, ProviderId: id})
 	assert.Equal(t, sawmillv1.ErrorReason_ERROR_REASON_INSTANCE_NOT_FOUND, client.ReasonOf(err), err)

@@ -47,9 +47,9 @@ type motoWorld struct {
 
 func startMotoWorld(t *testing.T) *motoWorld {
 	t.Helper()
-	dir, motoPort := t.TempDir(), reservePort(t)
+	dir, motoPort := t.TempDir(), stacktest.ReservePort(t)
 	endpoint := "http://" + motoPort.Addr
-	startDaemon(t, process.AnswersOK(http.DefaultClient, endpoint+"/moto-api/"), process.Config{
+	stacktest.StartDaemon(t, process.AnswersOK(http.DefaultClient, endpoint+"/moto-api/"), process.Config{
 		Path: findMoto(t), Args: []string{"--host", "127.0.0.1", "--port", strconv.Itoa(motoPort.Number)}, LogFile: filepath.Join(dir, "moto.log"),
 	})
 	sdk := aws.Config{Region: motoRegion, BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("moto", "moto", "")}
@@ -67,8 +67,8 @@ func (w *motoWorld) newServer(t *testing.T) {
 	if w.server != nil {
 		w.server.Kill()
 	}
-	address := reservePort(t).Addr
-	w.server = startDaemon(t, process.Listening(address), process.Config{
+	address := stacktest.ReservePort(t).Addr
+	w.server = stacktest.StartDaemon(t, process.Listening(address), process.Config{
 		Path: stacktest.Path(t, programs.Server), LogFile: filepath.Join(w.dir, "sawmill.log"),
 		Args: []string{"serve", "--config", filepath.Join(w.dir, "sawmill.yaml"), "--listen", address},
 	})

@@ -23,10 +23,7 @@ import (
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
 )
 
-const (
-	clusterName  = "blue"
-	upstreamPath = "github.com/aws/karpenter-provider-aws"
-)
+const clusterName = "blue"
 
 // provider is a running cloud provider with Karpenter core.
 type provider struct {
@@ -52,9 +49,9 @@ func startSawmill(t *testing.T, s *stack.Stack) provider {
 func startUpstream(t *testing.T, s *stack.Stack, args ...string) provider {
 	t.Helper()
 	installUpstreamCRD(t, s)
-	probes, metrics := reservePort(t), reservePort(t)
+	probes, metrics := stacktest.ReservePort(t), stacktest.ReservePort(t)
 	logFile := filepath.Join(s.Dir, clusterName, "upstream.log")
-	controller := startDaemon(t, process.AnswersOK(http.DefaultClient, "http://"+probes.Addr+"/readyz"), process.Config{
+	controller := stacktest.StartDaemon(t, process.AnswersOK(http.DefaultClient, "http://"+probes.Addr+"/readyz"), process.Config{
 		Name: "upstream", Path: stacktest.Path(t, programs.Upstream), LogFile: logFile,
 		Env: []string{
 			"KUBECONFIG=" + s.Clusters[clusterName].Kubeconfig, "AWS_ENDPOINT_URL=" + s.CloudURL, "AWS_REGION=" + s.AWS.Region(),
@@ -104,10 +101,9 @@ func installUpstreamCRD(t *testing.T, s *stack.Stack) {
 
 func upstreamCRDFile(t *testing.T) string {
 	t.Helper()
-	module := filepath.Join(sourceRoot(t), programs.UpstreamModule)
-	runGo(t, module, nil, "mod", "download", upstreamPath)
-	folder := runGo(t, module, nil, "list", "-m", "-f", "{{.Dir}}", upstreamPath)
-	return filepath.Join(strings.TrimSpace(folder), "pkg", "apis", "crds", "karpenter.k8s.aws_ec2nodeclasses.yaml")
+	path, err := programs.UpstreamCRD(t.Context())
+	require.NoError(t, err)
+	return path
 }
 
 func TestOurCRDCoversUpstreams(t *testing.T) {

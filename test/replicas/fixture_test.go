@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"sawmill.dev/sawmill/client"
@@ -25,6 +24,7 @@ import (
 	"sawmill.dev/sawmill/sim/kube"
 	"sawmill.dev/sawmill/sim/kube/kubetest"
 	"sawmill.dev/sawmill/sim/process"
+	"sawmill.dev/sawmill/test/internal/classes"
 	"sawmill.dev/sawmill/test/internal/programs"
 	"sawmill.dev/sawmill/test/internal/stack"
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
@@ -35,14 +35,6 @@ const (
 
 	onAWS   = "blue"
 	onAzure = clouds.AzureCluster
-
-	awsRequest = `{"cluster": "blue", "nodeClaim": {"requirements": [
-			{"key": "node.kubernetes.io/instance-type", "operator": "In", "values": ["m5.large"]}]},
-		"nodeClass": {"kind": "EC2NodeClass", "name": "default", "spec": {"role": "node",
-			"amiSelectorTerms": [{"alias": "al2023@latest"}],
-			"subnetSelectorTerms": [{"tags": {"karpenter.sh/discovery": "blue"}}],
-			"securityGroupSelectorTerms": [{"tags": {"karpenter.sh/discovery": "blue"}}]}}}`
-	azureRequest = `{"cluster": "teal", "nodeClaim": {}, "nodeClass": {"kind": "AKSNodeClass", "name": "default", "spec": {}}}`
 )
 
 // deployment is replicas with TLS, and an account on each cloud.
@@ -98,7 +90,7 @@ func (d *deployment) fill(tb testing.TB) {
 	d.replicas = slices.DeleteFunc(d.replicas, (*replica).ended)
 	for len(d.replicas) < 2 {
 		d.started++
-		r := &replica{address: d.reserve(tb), monitor: d.reserve(tb)}
+		r := &replica{address: stacktest.ReservePort(tb).Addr, monitor: stacktest.ReservePort(tb).Addr}
 		var err error
 		r.Process, err = programs.Start(process.Config{
 			Path: stacktest.Path(tb, programs.Server), LogFile: filepath.Join(d.Dir, fmt.Sprintf("replica-%d.log", d.started)),
@@ -112,14 +104,6 @@ func (d *deployment) fill(tb testing.TB) {
 		r.Client, r.admin = dial(tb, r.address, d.Viewer), dial(tb, r.address, d.Admin)
 		stacktest.Await(tb, d.Stack, r.answers("/readyz"))
 	}
-}
-
-func (d *deployment) reserve(tb testing.TB) string {
-	tb.Helper()
-	port, err := process.ReservePort()
-	require.NoError(tb, err)
-	tb.Cleanup(port.Release)
-	return port.Addr
 }
 
 func dial(tb testing.TB, address string, credentials client.Credentials) *client.Client {
@@ -171,11 +155,11 @@ func (d *deployment) spread(tb testing.TB, cluster string) (owner, other *replic
 
 // launch repeats a new claim's Create through passing errors, as a shim does, and returns its provider ID.
 func (r *replica) launch(ctx context.Context, cluster, name string, createdAt time.Time) (string, error) {
-	var request pb.CreateRequest
-	if err := protojson.Unmarshal([]byte(map[string]string{onAWS: awsRequest, onAzure: azureRequest}[cluster]), &request); err != nil {
-		return "", err
+	request := pb.CreateRequest{Cluster: cluster, NodeClaim: &pb.NodeClaim{Name: name, Uid: name}, NodeClass: classes.AKS(cluster)}
+	if cluster == onAWS {
+		request.NodeClass = classes.EC2(cluster)
+		request.NodeClaim.Requirements = []*pb.Requirement{{Key: "node.kubernetes.io/instance-type", Operator: "In", Values: []string{"m5.large"}}}
 	}
-	request.NodeClaim.Name, request.NodeClaim.Uid = name, name
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for first := true; ; {

@@ -1,11 +1,22 @@
 package programs
 
+import (
+	"context"
+	"path/filepath"
+)
+
 // UpstreamModule is the folder of the go.mod that pins the upstream AWS provider.
 const UpstreamModule = "test/peers/upstream"
 
 // Upstream is the controller of aws/karpenter-provider-aws, unmodified.
 var Upstream = &Program{
 	file: "upstream-karpenter", module: UpstreamModule, goPackage: "github.com/aws/karpenter-provider-aws/cmd/controller", unshipped: true,
+}
+
+// UpstreamCRD returns the path of that controller's EC2NodeClass CRD.
+func UpstreamCRD(ctx context.Context) (string, error) {
+	dir, err := ModuleDir(ctx, UpstreamModule, "github.com/aws/karpenter-provider-aws")
+	return filepath.Join(dir, "pkg", "apis", "crds", "karpenter.k8s.aws_ec2nodeclasses.yaml"), err
 }
 
 // CoreModule is the folder of the go.mod that pins what Karpenter core's suites need.

@@ -2,7 +2,6 @@
 package programs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -137,19 +136,4 @@ func dependOnSources(root string) error {
 		}
 	}
 	return nil
-}
-
-// Root returns the top of the source tree that holds the working directory.
-func Root() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		module, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // Most folders have none.
-		if fields := bytes.Fields(module); len(fields) > 1 && string(fields[1]) == "sawmill.dev/sawmill" {
-			return dir, nil
-		}
-	}
-	return "", errors.New("the working directory is outside Sawmill's source tree; run this from inside it")
 }

@@ -123,30 +123,6 @@ func Start(ctx context.Context, cfg Config) (*Stack, error) {
 // Client calls the server as an admin, for one of the clusters in its first config. Stop closes it.
 func (s *Stack) Client(cluster string) *client.Client { return s.clients[cluster] }
 
-// Instances returns the cloud's own record of a cluster's machines that are not terminated.
-func (s *Stack) Instances(cluster string) []awssim.Instance {
-	var instances []awssim.Instance
-	for _, instance := range s.AWS.Instances() {
-		if instance.Tags[clusterTag] == cluster {
-			instances = append(instances, instance)
-		}
-	}
-	return instances
-}
-
-// Fleets returns the cloud's own record of a cluster's launch requests, in order.
-func (s *Stack) Fleets(cluster string) []awssim.Fleet {
-	var fleets []awssim.Fleet
-	for _, fleet := range s.AWS.Fleets() {
-		if fleet.Tags["instance"][clusterTag] == cluster {
-			fleets = append(fleets, fleet)
-		}
-	}
-	return fleets
-}
-
-const clusterTag = "eks:eks-cluster-name"
-
 // Await repeats check until it returns nil. It gives up, with check's last error,
 // when a program dies, when ctx ends, or after a few minutes.
 func (s *Stack) Await(ctx context.Context, check func(context.Context) error) error {

@@ -10,25 +10,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/clouds"
+	"sawmill.dev/sawmill/test/internal/classes"
 	"sawmill.dev/sawmill/test/internal/stack"
 )
 
 // launch gets a real machine from the server.
 func launch(t *testing.T, s *stack.Stack, cluster, name, pool, instanceType string) (*pb.Instance, error) {
-	class, spec := &pb.NodeClass{Kind: "AKSNodeClass", Name: "default", Spec: &structpb.Struct{}}, `{"imageFamily": "Ubuntu"}`
-	if cluster != clouds.AzureCluster {
-		selector := fmt.Sprintf(`[{"tags": {"karpenter.sh/discovery": %q}}]`, cluster)
-		class.Kind, spec = "EC2NodeClass", `{"role": "node", "amiSelectorTerms": [{"alias": "al2023@latest"}], "subnetSelectorTerms": `+selector+`, "securityGroupSelectorTerms": `+selector+`}`
-	}
-	if err := protojson.Unmarshal([]byte(spec), class.Spec); err != nil {
-		return nil, err
+	class := classes.EC2(cluster)
+	if cluster == clouds.AzureCluster {
+		class = classes.AKS(cluster)
 	}
 	created, err := s.Client(cluster).Provisioning().Create(t.Context(), &pb.CreateRequest{Cluster: cluster, NodeClass: class, NodeClaim: &pb.NodeClaim{
 		Name: name, Uid: name, Labels: map[string]string{"karpenter.sh/nodepool": pool, "node.kubernetes.io/instance-type": instanceType},

@@ -2,17 +2,13 @@
 package stacktest
 
 import (
-	"bytes"
 	"context"
 	"os"
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sawmill.dev/sawmill/test/internal/programs"
 	"sawmill.dev/sawmill/test/internal/stack"
 )
 
@@ -51,53 +47,4 @@ func Watch(tb testing.TB, s *stack.Stack) {
 func Await(tb testing.TB, s *stack.Stack, check func(context.Context) error) {
 	tb.Helper()
 	require.NoError(tb, s.Await(tb.Context(), check))
-}
-
-// SkipIfShort skips a test that builds and runs programs.
-func SkipIfShort(tb testing.TB) {
-	tb.Helper()
-	if testing.Short() {
-		tb.Skip("it runs the real programs, which -short leaves out")
-	}
-}
-
-// Path returns a program's path, and builds the program if need be.
-func Path(tb testing.TB, program *programs.Program) string {
-	tb.Helper()
-	SkipIfShort(tb)
-	path, err := program.Path(tb.Context(), os.Stderr)
-	require.NoError(tb, err)
-	return path
-}
-
-// Result is how a program ended.
-type Result struct {
-	Status         int
-	Stdout, Stderr string
-}
-
-// Run runs a program to its end, at the top of the source tree and in a clean environment.
-func Run(tb testing.TB, path, stdin string, args ...string) Result {
-	tb.Helper()
-	return run(tb, nil, path, stdin, args)
-}
-
-// Ctl runs sawmillctl against a stack's server, as an admin.
-func Ctl(tb testing.TB, s *stack.Stack, args ...string) Result {
-	tb.Helper()
-	return run(tb, s.Environment(s.Admin), Path(tb, programs.Ctl), "", args)
-}
-
-func run(tb testing.TB, variables []string, path, stdin string, args []string) Result {
-	tb.Helper()
-	root, err := programs.Root()
-	require.NoError(tb, err)
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(tb.Context(), path, args...)
-	cmd.Dir, cmd.Env = root, append(programs.Environment(), variables...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		require.ErrorAs(tb, err, new(*exec.ExitError))
-	}
-	return Result{Status: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
 }
