@@ -58,6 +58,7 @@ type Cluster struct {
 
 	dir       string
 	dataDir   string
+	etcdURL   string
 	ports     []*process.Port
 	processes []*process.Process
 	audit     *auditLog

@@ -42,6 +42,7 @@ func TestCluster(t *testing.T) {
 	t.Run("installs every Karpenter CRD", func(t *testing.T) { testKarpenterCRDs(t, c) })
 	t.Run("runs pods", func(t *testing.T) { testPods(t, c) })
 	t.Run("plays failed probes and preStop hooks", func(t *testing.T) { testSlowPods(t, c) })
+	t.Run("backdates a node", func(t *testing.T) { testBackdate(t, c) })
 
 	c.Stop()
 	require.Error(t, process.Listening(strings.TrimPrefix(c.Endpoint, "https://"))(t.Context()))
@@ -171,6 +172,16 @@ spec:
 		require.True(t2, apierrors.IsNotFound(c.Client.Get(t.Context(), key, pod)))
 	})
 	require.Greater(t, time.Since(deleted), 2*time.Second, "the grace period, less the timestamp's rounding")
+}
+
+// testBackdate needs the node of testPods.
+func testBackdate(t *testing.T, c *kube.Cluster) {
+	t.Helper()
+	created, node := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC), &corev1.Node{}
+	require.NoError(t, c.BackdateNode(t.Context(), "node", created))
+	require.NoError(t, c.Client.Get(t.Context(), client.ObjectKey{Name: "node"}, node))
+	require.Equal(t, created, node.CreationTimestamp.UTC())
+	require.NotEmpty(t, node.Status.Conditions)
 }
 
 func TestAFailedStartShowsTheLog(t *testing.T) {

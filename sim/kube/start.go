@@ -37,15 +37,15 @@ func (c *Cluster) start(ctx context.Context, cfg Config) error {
 		}
 		c.ports = append(c.ports, port)
 	}
-	apiPort, etcdURL, peerURL := c.ports[0], "http://"+c.ports[1].Addr, "http://"+c.ports[2].Addr
-	c.Endpoint = "https://" + apiPort.Addr
+	apiPort, peerURL := c.ports[0], "http://"+c.ports[2].Addr
+	c.Endpoint, c.etcdURL = "https://"+apiPort.Addr, "http://"+c.ports[1].Addr
 	if err := c.writeFiles(); err != nil {
 		return err
 	}
-	if err := c.startEtcd(ctx, cfg.Binaries.Etcd, etcdURL, peerURL); err != nil {
+	if err := c.startEtcd(ctx, cfg.Binaries.Etcd, c.etcdURL, peerURL); err != nil {
 		return err
 	}
-	if err := c.startAPIServer(ctx, cfg.Binaries.APIServer, apiPort, etcdURL); err != nil || cfg.APIOnly {
+	if err := c.startAPIServer(ctx, cfg.Binaries.APIServer, apiPort); err != nil || cfg.APIOnly {
 		return err
 	}
 	if err := c.startControllers(ctx, cfg); err != nil {
@@ -101,9 +101,9 @@ func (c *Cluster) startEtcd(ctx context.Context, path, clientURL, peerURL string
 	return etcd.WaitReady(ctx, process.AnswersOK(http.DefaultClient, clientURL+"/health"))
 }
 
-func (c *Cluster) startAPIServer(ctx context.Context, path string, port *process.Port, etcdURL string) error {
+func (c *Cluster) startAPIServer(ctx context.Context, path string, port *process.Port) error {
 	apiServer, err := c.run(path,
-		"--etcd-servers="+etcdURL, "--service-cluster-ip-range="+c.ServiceCIDR,
+		"--etcd-servers="+c.etcdURL, "--service-cluster-ip-range="+c.ServiceCIDR,
 		"--bind-address=127.0.0.1", "--secure-port="+strconv.Itoa(port.Number),
 		// A loopback address cannot stand in the Service "kubernetes".
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/sim/clouds"
@@ -28,6 +30,8 @@ const (
 	// bootDelay outlasts the specs' polls, some of which must see a replacement on its way.
 	bootDelay = 4 * time.Second
 )
+
+var injectsFaults = regexp.MustCompile(`(?i)repair|reboot`)
 
 // site is a stack that looks to the suites like the cluster that they were written for.
 type site struct {
@@ -98,6 +102,11 @@ func (s *site) run(t *testing.T, spec spec) {
 	require.NoError(t, err)
 	defer run.Kill()
 	require.NoError(t, spec.await(t.Context(), run, func(ctx context.Context) error {
+		if injectsFaults.MatchString(spec.name) {
+			if err := s.ageNodes(ctx); err != nil {
+				return err
+			}
+		}
 		return errors.Join(s.shim.rollOut(ctx), s.Err())
 	}), "The spec's output is in %s.", spec.logFile())
 	stacktest.Await(t, s.Stack, s.clean)
@@ -106,6 +115,23 @@ func (s *site) run(t *testing.T, spec spec) {
 	if reason := cannotRun[spec.name]; reason != "" {
 		t.Skip(reason)
 	}
+}
+
+// ageNodes makes new nodes two days old. Specs backdate a fault to make it due at once, but Karpenter counts
+// none from before its node's creation. They would time out, or see no repair only because none is due yet.
+func (s *site) ageNodes(ctx context.Context) error {
+	var nodes corev1.NodeList
+	if err := s.cluster.Client.List(ctx, &nodes, client.HasLabels{karpv1.NodeInitializedLabelKey}); err != nil {
+		return err
+	}
+	for _, node := range nodes.Items {
+		if time.Since(node.CreationTimestamp.Time) < time.Hour {
+			if err := s.cluster.BackdateNode(ctx, node.Name, time.Now().Add(-48*time.Hour)); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *site) clean(ctx context.Context) error {
