@@ -68,7 +68,7 @@ var allSizes = map[string]sizes{
 		idleNodes: 50, idleSettle: 12 * time.Minute, idleWindow: 10 * time.Minute,
 		burstClusters: 20, burstMachines: 100, launches: documentedLaunches, burstRest: 10 * time.Second, singleLaunches: 30,
 		shortageSpread: time.Minute, shortageWindow: 5 * time.Minute,
-		pools: 50, classes: 10, memoryWindow: 6 * time.Minute, catalogWindow: 2 * time.Minute,
+		pools: 50, classes: 10, memoryWindow: 3 * time.Minute, catalogWindow: 30 * time.Second,
 		pods: 1000, readsWindow: 10 * time.Second,
 		scaleClusters: 500, scaleMachines: 200, scaleWindow: 2 * sweepPeriod, restartMachines: 500,
 		azureMachines: 20, azureOperation: 45 * time.Second, azureQuiet: 10 * time.Minute,

@@ -84,6 +84,9 @@ func (t *tenant) watch(ctx context.Context) (grpc.ServerStreamingClient[sawmillv
 		return nil, nil, err
 	}
 	first, err := stream.Recv()
+	for first.GetHeadroom() != nil {
+		first, err = stream.Recv()
+	}
 	if err == nil && first.GetCatalog() == nil {
 		err = fmt.Errorf("the stream of %s began without a catalog: %v", t.Cluster(), first)
 	}
