@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,15 +16,6 @@ import (
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
 )
 
-func startProgram(t *testing.T, program *programs.Program, ready process.Probe, args ...string) *process.Process {
-	t.Helper()
-	started, err := programs.Start(process.Config{Path: stacktest.Path(t, program), Args: args, LogFile: filepath.Join(t.TempDir(), "log")})
-	require.NoError(t, err)
-	t.Cleanup(started.Stop)
-	require.NoError(t, started.WaitReady(t.Context(), ready))
-	return started
-}
-
 func TestTheCommandsWorkTogetherWithoutKubernetes(t *testing.T) {
 	t.Parallel()
 	config := filepath.Join(t.TempDir(), "sawmill.yaml")
@@ -33,11 +23,12 @@ func TestTheCommandsWorkTogetherWithoutKubernetes(t *testing.T) {
 		_, err := os.Stat(config)
 		return err
 	}
-	sim := startProgram(t, programs.Sim, configExists, "cloud", "--listen", "127.0.0.1:0", "--write-config", config)
-	port, err := process.ReservePort()
-	require.NoError(t, err)
-	defer port.Release()
-	startProgram(t, programs.Server, process.Listening(port.Addr), "serve", "--config", config, "--listen", port.Addr)
+	start := func(program *programs.Program, ready process.Probe, args ...string) *process.Process {
+		return stacktest.StartDaemon(t, ready, process.Config{Path: stacktest.Path(t, program), Args: args, LogFile: filepath.Join(t.TempDir(), "log")})
+	}
+	sim := start(programs.Sim, configExists, "cloud", "--listen", "127.0.0.1:0", "--write-config", config)
+	port := stacktest.ReservePort(t)
+	start(programs.Server, process.Listening(port.Addr), "serve", "--config", config, "--listen", port.Addr)
 	sawmillctl := func(stdin string, args ...string) stacktest.Result {
 		return stacktest.Run(t, stacktest.Path(t, programs.Ctl), stdin, append([]string{"--server", port.Addr, "--cluster", "blue"}, args...)...)
 	}
@@ -65,7 +56,7 @@ func TestTheCommandsWorkTogetherWithoutKubernetes(t *testing.T) {
 	require.Regexp(t, `\nm5\.large +1930m +6903Mi +29 +\$0\.\d{4} +\$0\.\d{4} +6/\d+\n`,
 		sawmillctl("", "instance-types", "-f", "examples/nodepool.yaml").Stdout)
 
-	require.NoError(t, sim.Signal(syscall.SIGTERM))
+	sim.Stop()
 	require.NoError(t, sim.Wait(t.Context()))
 }
 

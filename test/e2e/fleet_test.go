@@ -20,6 +20,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
+	"sawmill.dev/sawmill/test/internal/stack"
 	"sawmill.dev/sawmill/test/internal/stack/stacktest"
 )
 
@@ -63,9 +64,7 @@ func (f fixture) nodesInKubernetes(ctx context.Context) (map[string]*nodeFacts, 
 	for _, node := range nodes.Items {
 		all[node.Name] = &nodeFacts{
 			ProviderID: node.Spec.ProviderID, Labels: node.Labels, Cordoned: node.Spec.Unschedulable,
-			Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			}),
+			Ready:    stack.IsReady(&node),
 			Capacity: amountsOf(node.Status.Capacity), Allocatable: amountsOf(node.Status.Allocatable), Free: amountsOf(node.Status.Allocatable),
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/sim/awssim"
+	"sawmill.dev/sawmill/test/internal/classes"
 	"sawmill.dev/sawmill/test/internal/stack"
 )
 
@@ -22,13 +23,7 @@ const nodeClassTag = "karpenter.k8s.aws/ec2nodeclass"
 // classSpec is a NodeClass's spec, free to hold mistakes.
 type classSpec map[string]any
 
-func validSpec() classSpec {
-	discovered := []any{map[string]any{"tags": map[string]any{awssim.DiscoveryTag: "blue"}}}
-	return classSpec{
-		"role": "KarpenterNodeRole-blue", "amiSelectorTerms": []any{map[string]any{"alias": "al2023@latest"}},
-		"subnetSelectorTerms": discovered, "securityGroupSelectorTerms": discovered,
-	}
-}
+func validSpec() classSpec { return classes.EC2Spec("blue") }
 
 func (s classSpec) with(key string, value any) classSpec {
 	s[key] = value
@@ -75,6 +70,12 @@ func (f fixture) classRef(name string) string {
 // applyPoolOnly is applyPool for a NodeClass that exists.
 func (f fixture) applyPoolOnly(name, instanceTypes string) {
 	f.t.Helper()
+	f.applyLabelledPool(name, instanceTypes, "{}")
+}
+
+// applyLabelledPool is applyPoolOnly with the nodes' labels as a YAML mapping.
+func (f fixture) applyLabelledPool(name, instanceTypes, labels string) {
+	f.t.Helper()
 	f.applyf(`
 apiVersion: karpenter.sh/v1
 kind: NodePool
@@ -82,12 +83,13 @@ metadata: {name: %[1]s}
 spec:
   disruption: {consolidateAfter: Never}
   template:
+    metadata: {labels: %[4]s}
     spec:
       nodeClassRef: %[3]s
       requirements:
         - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
         - {key: node.kubernetes.io/instance-type, operator: In, values: %[2]s}
-`, name, instanceTypes, f.classRef(name))
+`, name, instanceTypes, f.classRef(name), labels)
 	f.await(func(ctx context.Context) error { return f.cluster.NodePoolReady(ctx, name) })
 }
 
@@ -100,6 +102,12 @@ func (f fixture) applyPods(pool string, replicas int) {
 // applyPodsWith is applyPods with a further line of YAML in the pods' spec.
 func (f fixture) applyPodsWith(pool string, replicas int, line string) {
 	f.t.Helper()
+	f.applyDeployment(pool, replicas, karpv1.NodePoolLabelKey, line)
+}
+
+// applyDeployment binds the pods to the nodes that have the Deployment's name as a label's value.
+func (f fixture) applyDeployment(name string, replicas int, nodeLabel, line string) {
+	f.t.Helper()
 	f.applyf(`
 apiVersion: apps/v1
 kind: Deployment
@@ -110,10 +118,10 @@ spec:
   template:
     metadata: {labels: {app: %[1]s}}
     spec:
-      nodeSelector: {karpenter.sh/nodepool: %[1]s}
+      nodeSelector: {%[4]s: %[1]s}
       containers: [{name: pause, image: pause, resources: {requests: {cpu: "1"}}}]
       %[3]s
-`, pool, replicas, line)
+`, name, replicas, line, nodeLabel)
 }
 
 // awaitPods waits until the pods of applyPods run.

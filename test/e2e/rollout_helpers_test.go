@@ -2,23 +2,16 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -98,32 +91,7 @@ func (f poolFixture) requireGroupsAs(before []awssim.GroupState) {
 func (f poolFixture) addNodePool(spec classSpec, instanceType string) {
 	f.t.Helper()
 	f.applyClass(f.name, spec, metav1.ConditionTrue)
-	f.applyf(`
-apiVersion: karpenter.sh/v1
-kind: NodePool
-metadata: {name: %[1]s}
-spec:
-  disruption: {consolidateAfter: Never}
-  template:
-    metadata: {labels: {pool: %[1]s}}
-    spec:
-      nodeClassRef: %[3]s
-      requirements:
-        - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
-        - {key: node.kubernetes.io/instance-type, operator: In, values: [%[2]s]}
-`, f.name, instanceType, f.classRef(f.name))
-	f.await(func(ctx context.Context) error { return f.cluster.NodePoolReady(ctx, f.name) })
-}
-
-func (f poolFixture) classFile(spec classSpec) string {
-	f.t.Helper()
-	class := f.cluster.NodeClass(f.name)
-	class.Object["spec"] = spec
-	text, err := json.Marshal(class.Object)
-	require.NoError(f.t, err)
-	path := filepath.Join(f.t.TempDir(), "nodeclass.json")
-	require.NoError(f.t, os.WriteFile(path, text, 0o600))
-	return path
+	f.applyLabelledPool(f.name, "["+instanceType+"]", "{pool: "+f.name+"}")
 }
 
 // runApp runs pods that each need a node of two vCPUs, under a disruption budget, and returns the nodes.
@@ -133,20 +101,9 @@ func (f poolFixture) runApp(replicas, maxUnavailable int) []corev1.Node {
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: %[1]s}
-spec: {maxUnavailable: %[3]d, selector: {matchLabels: {app: %[1]s}}}
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: %[1]s}
-spec:
-  replicas: %[2]d
-  selector: {matchLabels: {app: %[1]s}}
-  template:
-    metadata: {labels: {app: %[1]s}}
-    spec:
-      nodeSelector: {pool: %[1]s}
-      containers: [{name: pause, image: pause, resources: {requests: {cpu: "1"}}}]
-`, f.name, replicas, maxUnavailable)
+spec: {maxUnavailable: %[2]d, selector: {matchLabels: {app: %[1]s}}}
+`, f.name, maxUnavailable)
+	f.applyDeployment(f.name, replicas, "pool", "")
 	f.awaitApp(replicas)
 	return f.nodes()
 }
@@ -223,64 +180,5 @@ func (f poolFixture) requireNoMarks(size int) {
 	if f.cluster.Client.Get(f.t.Context(), client.ObjectKey{Name: f.name}, &nodePool) == nil {
 		require.Equal(f.t, []karpv1.Budget{{Nodes: "10%"}}, nodePool.Spec.Disruption.Budgets)
 		require.NotContains(f.t, nodePool.Annotations, "sawmill.dev/undo")
-	}
-}
-
-func isServing(object runtime.Object) bool {
-	switch o := object.(type) {
-	case *corev1.Pod:
-		return o.DeletionTimestamp == nil && o.Status.Phase == corev1.PodRunning
-	case *corev1.Node:
-		return o.DeletionTimestamp == nil && !o.Spec.Unschedulable && o.Labels["sawmill.dev/trial"] == "" &&
-			slices.ContainsFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			})
-	}
-	return false
-}
-
-// extent follows every change of some pods or nodes. Its result returns the fewest and the most that served at once.
-func (f poolFixture) extent(list client.ObjectList, label string) func() (fewest, most int) {
-	f.t.Helper()
-	kube, err := client.NewWithWatch(f.cluster.RESTConfig, client.Options{})
-	require.NoError(f.t, err)
-	selector := client.MatchingLabels{label: f.name}
-	require.NoError(f.t, kube.List(f.t.Context(), list, selector))
-	serving := map[string]bool{}
-	note := func(object runtime.Object, exists bool) {
-		name := object.(client.Object).GetName()
-		if delete(serving, name); exists && isServing(object) {
-			serving[name] = true
-		}
-	}
-	require.NoError(f.t, meta.EachListItem(list, func(object runtime.Object) error {
-		note(object, true)
-		return nil
-	}))
-	changes, err := kube.Watch(f.t.Context(), list, selector, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
-	require.NoError(f.t, err)
-	fewest, most, stop := len(serving), len(serving), make(chan struct{})
-	var following sync.WaitGroup
-	following.Go(func() {
-		defer changes.Stop()
-		for {
-			select {
-			case <-stop:
-				return
-			case change, open := <-changes.ResultChan():
-				if !open || change.Type == watch.Error {
-					err = errors.New("the watch ended early")
-					return
-				}
-				note(change.Object, change.Type != watch.Deleted)
-				fewest, most = min(fewest, len(serving)), max(most, len(serving))
-			}
-		}
-	})
-	return func() (int, int) {
-		close(stop)
-		following.Wait()
-		require.NoError(f.t, err)
-		return fewest, most
 	}
 }

@@ -23,7 +23,7 @@ import (
 
 func TestRollouts(t *testing.T) {
 	s := stacktest.Start(t, stack.Config{
-		Clusters: []string{"blue", clouds.AzureCluster},
+		Clusters: []string{"blue", clouds.AzureCluster}, FromCharts: true,
 		// Karpenter has chosen a whole wave before its first replacement is there, as on a real cloud.
 		BootDelay: 8 * time.Second,
 		AWS:       awssim.Config{VisibilityLag: 200 * time.Millisecond, TerminationDelay: 500 * time.Millisecond},
@@ -112,9 +112,9 @@ func imageSpec(image string) classSpec {
 func aNodePoolRollsAcrossAKill(f poolFixture) {
 	f.addNodePool(imageSpec(f.newImage()), "m5.large")
 	old, image := f.runApp(12, 2), f.newImage()
-	file := f.classFile(imageSpec(image))
+	file := f.classFile(f.name, imageSpec(image))
 	require.Contains(f.t, f.sawmillctl(0, "rollout", "run", f.name, "-f", file, "--dry-run"), "replace 12 nodes")
-	require.Contains(f.t, f.sawmillctl(2, "rollout", "run", f.name, "--yes", "-f", f.classFile(imageSpec(image).with("userDate", "x"))), "spec.userDate")
+	require.Contains(f.t, f.sawmillctl(2, "rollout", "run", f.name, "--yes", "-f", f.classFile(f.name, imageSpec(image).with("userDate", "x"))), "spec.userDate")
 
 	f.rollsAcrossAKill(old, image, "-f", file, "--check-interval=3s")
 }
@@ -124,7 +124,7 @@ func anAzureNodePoolRolls(f poolFixture) {
 	old := f.runApp(2, 1)
 	capacity := f.extent(&corev1.NodeList{}, "pool")
 
-	f.sawmillctl(0, "rollout", "run", f.name, "--yes", "-f", f.classFile(classSpec{"maxPods": 17}))
+	f.sawmillctl(0, "rollout", "run", f.name, "--yes", "-f", f.classFile(f.name, classSpec{"maxPods": 17}))
 
 	f.requireNoMarks(2)
 	fewest, _ := capacity()
@@ -164,11 +164,11 @@ func aGroupsTrialNeverRegisters(f poolFixture) {
 func aNodePoolsTrialNeverRegisters(f poolFixture) {
 	good := imageSpec(f.newImage())
 	f.addNodePool(good, "m5.large")
-	goodFile, old := f.classFile(good), f.runApp(2, 1)
+	goodFile, old := f.classFile(f.name, good), f.runApp(2, 1)
 	pods := f.podNames()
 	broken := good.with("userData", "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  kubelet:\n    flags: [--no-such-flag]\n")
 
-	output := f.sawmillctl(1, "rollout", "run", f.name, "--yes", "-f", f.classFile(broken), "--node-timeout=40s")
+	output := f.sawmillctl(1, "rollout", "run", f.name, "--yes", "-f", f.classFile(f.name, broken), "--node-timeout=40s")
 
 	launched := f.launched(f.name)
 	require.Len(f.t, launched, len(old)+1)
