@@ -8,15 +8,24 @@ import (
 	"slices"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/sim/clouds"
 )
 
-const requestLimitExceeded = "RequestLimitExceeded"
+const (
+	requestLimitExceeded = "RequestLimitExceeded"
+	// openingTime, for each machine, outlasts the part of Sawmill's burst that needs the CPU.
+	openingTime = 40 * time.Millisecond
+)
 
 func burstWork(s sizes) string {
-	return fmt.Sprintf("%d clusters ask for %d machines each; with a bucket of %d launched instances, and with none", s.burstClusters, s.burstMachines, s.launches.size)
+	return fmt.Sprintf("%d clusters ask for %d machines each, with a bucket of %d launched instances", s.burstClusters, s.burstMachines, s.launches.size)
+}
+
+func unmeteredBurstWork(s sizes) string {
+	return fmt.Sprintf("%d clusters ask for %d machines each, with no bucket of launched instances", s.burstClusters, s.burstMachines)
 }
 
 type burst struct {
@@ -29,38 +38,50 @@ type burst struct {
 	orphans int
 }
 
-// measureBurst runs twice, because AWS does not say whether fleets draw on the bucket of launched instances.
-func measureBurst(ctx context.Context, t trial) (o outcome, _ error) {
-	for _, variant := range []struct {
-		name     string
-		launches bucket
-		compare  func(context.Context, trial, plan, func(context.Context, *world) (burst, error)) (ours, theirs burst, _ error)
-	}{
-		// With the bucket both sides mostly wait. Without it they need the CPU.
-		{"instance bucket", t.launches, together[burst]},
-		{"no instance bucket", endlessLaunches, inTurn[burst]},
-	} {
-		p := sharedAccount(t.burstClusters)
-		p.account = clouds.Settings{"apiBudget": clouds.Settings{"buckets": clouds.Settings{
-			"EC2.LaunchedInstances": clouds.Settings{"size": variant.launches.size, "refill": variant.launches.refill},
-		}}}
-		ours, theirs, err := variant.compare(ctx, t.in(fmt.Sprint("bucket-", variant.launches.size)), p, func(ctx context.Context, w *world) (burst, error) {
-			w.AWS.SetLaunchBucket(variant.launches.size, variant.launches.refill)
-			return runBurst(ctx, w)
-		})
-		if err != nil {
-			return o, err
+// measureBurst runs both sides at once, since they mostly wait. Upstream starts later, so that each has the CPU for its opening.
+func measureBurst(ctx context.Context, t trial) (outcome, error) {
+	ours, theirs, err := together(ctx, t, burstPlan(t), func(ctx context.Context, w *world) (burst, error) {
+		if w.side == upstream {
+			if err := sleep(ctx, time.Duration(t.burstClusters*t.burstMachines)*openingTime); err != nil {
+				return burst{}, err
+			}
 		}
-		floor, theirP99 := burstFloor(variant.launches, len(ours.waits)), percentile(99, theirs.waits)
-		o.figures = append(o.figures,
-			versus("p99 time to provider ID, "+variant.name, "s", percentile(99, ours.waits), theirP99, max(0.5, 1.1*floor/theirP99)),
-			versus("throttled calls, "+variant.name, "calls", ours.throttled, theirs.throttled, 0.01),
-		)
-		o.note(variant.name+": floor of p99, s", floor)
-		ours.explain(&o, variant.name+", "+string(sawmill))
-		theirs.explain(&o, variant.name+", "+string(upstream))
+		return runBurst(ctx, w)
+	})
+	if err != nil {
+		return outcome{}, err
 	}
-	return o, nil
+	return compareBursts(t.launches, ours, theirs), nil
+}
+
+// measureUnmeteredBurst exists because AWS does not say whether fleets draw on the bucket of launched instances.
+func measureUnmeteredBurst(ctx context.Context, t trial) (outcome, error) {
+	t.launches = endlessLaunches
+	ours, theirs, err := inTurn(ctx, t, burstPlan(t), runBurst)
+	if err != nil {
+		return outcome{}, err
+	}
+	return compareBursts(t.launches, ours, theirs), nil
+}
+
+func burstPlan(t trial) plan {
+	p := sharedAccount(t.burstClusters)
+	p.account = clouds.Settings{"apiBudget": clouds.Settings{"buckets": clouds.Settings{
+		"EC2.LaunchedInstances": clouds.Settings{"size": t.launches.size, "refill": t.launches.refill},
+	}}}
+	return p
+}
+
+func compareBursts(launches bucket, ours, theirs burst) (o outcome) {
+	floor, theirP99 := burstFloor(launches, len(ours.waits)), percentile(99, theirs.waits)
+	o.figures = []figure{
+		versus("p99 time to provider ID", "s", percentile(99, ours.waits), theirP99, max(0.5, 1.1*floor/theirP99)),
+		versus("throttled calls", "calls", ours.throttled, theirs.throttled, 0.01),
+	}
+	o.note("floor of p99, s", floor)
+	ours.explain(&o, string(sawmill))
+	theirs.explain(&o, string(upstream))
+	return o
 }
 
 func (b burst) explain(o *outcome, prefix string) {
@@ -77,6 +98,7 @@ func burstFloor(launches bucket, machines int) float64 {
 }
 
 func runBurst(ctx context.Context, w *world) (b burst, _ error) {
+	w.AWS.SetLaunchBucket(w.launches.size, w.launches.refill)
 	clusters, err := w.startClusters(ctx)
 	if err != nil {
 		return b, err

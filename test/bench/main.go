@@ -35,6 +35,7 @@ type row struct {
 var rows = []row{
 	{name: "idle", waits: true, stagger: 6 * time.Minute, work: idleWork, measure: measureIdle},
 	{name: "burst", work: burstWork, measure: measureBurst},
+	{name: "burst-unmetered", work: unmeteredBurstWork, measure: measureUnmeteredBurst},
 	{name: "single", work: singleWork, measure: measureSingle},
 	{name: "shortage", waits: true, work: shortageWork, measure: measureShortage},
 	{name: "memory", work: memoryWork, measure: measureMemory},
