@@ -68,7 +68,8 @@ func (s Subject) imageDiffers() bool {
 }
 
 func (s Subject) securityGroupsDiffer() bool {
-	has := slices.Sorted(slices.Values(s.Instance.SecurityGroupIDs))
+	has := slices.Clone(s.Instance.SecurityGroupIDs)
+	slices.Sort(has)
 	return len(has) > 0 && !slices.EqualFunc(slices.Compact(has), s.Class.SecurityGroups,
 		func(id string, group nodeclass.SecurityGroup) bool { return id == group.ID })
 }

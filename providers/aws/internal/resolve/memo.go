@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"io"
 	"reflect"
 	"sync"
 	"time"
@@ -20,15 +19,12 @@ const memoLife = time.Second
 type digest [sha256.Size]byte
 
 func digestOf(spec []byte, parts ...string) digest {
-	hash := sha256.New()
-	var length [8]byte
+	// A usual class and CA bundle fit, and then nothing is allocated.
+	text := make([]byte, 0, 2<<10)
 	for _, part := range parts {
-		binary.BigEndian.PutUint64(length[:], uint64(len(part)))
-		hash.Write(length[:])
-		_, _ = io.WriteString(hash, part)
+		text = append(binary.BigEndian.AppendUint64(text, uint64(len(part))), part...)
 	}
-	hash.Write(spec)
-	return digest(hash.Sum(nil))
+	return sha256.Sum256(append(text, spec...))
 }
 
 // memo is the work already done for one version of a class and of its cluster's word.
