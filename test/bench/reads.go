@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -36,10 +37,15 @@ func measureReads(ctx context.Context, t trial) (outcome, error) {
 
 func loadReads(ctx context.Context, w *world) (o outcome, _ error) {
 	tenants, err := w.seed(ctx, readMachines)
-	if err == nil {
-		err = w.Server.Start(ctx)
-	}
 	if err != nil {
+		return o, err
+	}
+	// A new server lists its machines again when its consistency window ends, which must be before the count.
+	const window = time.Second
+	if err := w.Reconfigure(func(config *clouds.ServerConfig) { config.Accounts[0].AWS.ConsistencyWindow = window }); err != nil {
+		return o, err
+	}
+	if err := errors.Join(w.Server.Start(ctx), sleep(ctx, window)); err != nil {
 		return o, err
 	}
 	t := tenants[0]

@@ -60,12 +60,12 @@ type sizes struct {
 	azureOperation, azureQuiet time.Duration
 }
 
-// Upstream collects garbage every 10 seconds in its first 200, and Sawmill deletes launch templates after
-// 10 minutes. Neither is idle work, so the full idleSettle outlasts both, and the short one upstream's.
+// Upstream collects garbage every 10 seconds in its first 200, which is no idle work, so idleSettle outlasts it.
+// Sawmill deletes its launch templates after 10 minutes, and the full window counts those calls against it.
 var allSizes = map[string]sizes{
 	"full": {
 		name: "full", runs: 3, clusters: 20,
-		idleNodes: 50, idleSettle: 12 * time.Minute, idleWindow: 10 * time.Minute,
+		idleNodes: 50, idleSettle: 210 * time.Second, idleWindow: 10 * time.Minute,
 		burstClusters: 20, burstMachines: 100, launches: documentedLaunches, burstRest: 10 * time.Second, singleLaunches: 30,
 		shortageSpread: time.Minute, shortageWindow: 5 * time.Minute,
 		pools: 50, classes: 10, memoryWindow: 3 * time.Minute, catalogWindow: 30 * time.Second,
