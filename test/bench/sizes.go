@@ -86,7 +86,7 @@ var allSizes = map[string]sizes{
 	"smoke": {
 		name: "smoke", runs: 1, clusters: 2,
 		idleNodes: 2, idleSettle: time.Second, idleWindow: time.Minute,
-		burstClusters: 2, burstMachines: 6, launches: bucket{6, 2}, singleLaunches: 3,
+		burstClusters: 2, burstMachines: 6, launches: bucket{6, 2}, burstRest: 4 * time.Second, singleLaunches: 3,
 		shortageSpread: 10 * time.Second, shortageWindow: 15 * time.Second,
 		pools: 4, classes: 2, memoryWindow: 4 * time.Second, catalogWindow: 6 * time.Second,
 		pods: 10, readsWindow: 200 * time.Millisecond,
