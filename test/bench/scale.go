@@ -82,6 +82,7 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 	if err := w.Server.Start(ctx); err != nil {
 		return l, err
 	}
+	started := time.Now()
 	if err := tenants[0].listAll(ctx, tenants[0].Client); err != nil {
 		return l, err
 	}
@@ -92,6 +93,10 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 		joining.Go(func() error { return w.join(ctx, t) })
 	}
 	if err := joining.Wait(); err != nil {
+		return l, err
+	}
+	// In its first consistency window a server sweeps ten times as often, and once more at its end.
+	if err := errors.Join(sleep(ctx, time.Until(started.Add(serverDefault))), tenants[0].listAll(ctx, tenants[0].Client)); err != nil {
 		return l, err
 	}
 	var mu sync.Mutex
