@@ -85,7 +85,19 @@ func FromEC2(described types.Instance) *Instance {
 		instance.readPlacement(*placement)
 	}
 	instance.readPurchase(described)
+	instance.shareTexts()
 	return instance
+}
+
+// shareTexts keeps few copies of what many instances have in common.
+func (i *Instance) shareTexts() {
+	texts := []*string{&i.Type, &i.Zone, &i.ZoneID, &i.SubnetID, &i.ImageID, &i.InstanceProfile, &i.Tenancy, &i.Cluster, &i.NodePool, &i.ClassHash}
+	for _, text := range texts {
+		*text = unique.Make(*text).Value()
+	}
+	for n, id := range i.SecurityGroupIDs {
+		i.SecurityGroupIDs[n] = unique.Make(id).Value()
+	}
 }
 
 func (i *Instance) readPlacement(placement types.Placement) {
