@@ -140,6 +140,7 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 }
 
 // join does what a shim does first, with its token, and reads its stream until the world stops.
+// It does not list, since a wait for a sweep would hold up the tenants behind it.
 func (w *world) join(ctx context.Context, t *tenant) error {
 	own, err := w.dialWithToken(t.Cluster())
 	if err != nil {
@@ -158,9 +159,7 @@ func (w *world) join(ctx context.Context, t *tenant) error {
 		}
 		return err
 	})
-	return errors.Join(
-		<-opened, t.listAll(ctx, t.Client), errorOf(t.resolve(ctx)), checkDrift(ctx, t.Provisioning(), t.driftRequest(0)), t.reportWhole(ctx),
-	)
+	return errors.Join(<-opened, errorOf(t.resolve(ctx)), checkDrift(ctx, t.Provisioning(), t.driftRequest(0)), t.reportWhole(ctx))
 }
 
 // every repeats work until the world stops. Phase, from 0 to 1, spreads the clusters over the interval.
