@@ -32,8 +32,8 @@ var cannotRun = map[string]string{
 
 // slowest starts first, so that no stack is left with a long wait at the end.
 var slowest = []string{
-	"after the registration timeout", "if the replacement node", "Runaway Scale-Up", "through the reboot",
-	"should respect node limits", "in order", "Expiration", "during concurrent changes", "Performance",
+	"reboot twice", "after the registration timeout", "if the replacement node", "Runaway Scale-Up",
+	"through the reboot", "should respect node limits", "in order", "Expiration", "during concurrent changes", "Performance",
 }
 
 func TestCoreSuites(t *testing.T) {
