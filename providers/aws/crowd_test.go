@@ -143,7 +143,11 @@ func (c crowd) createAsKarpenter(cluster int, name string) {
 			ctx, cancel := context.WithTimeout(c.as(cluster), 90*time.Second)
 			_, err := c.clusters[cluster].Create(ctx, launch)
 			cancel()
-			if err == nil || !assert.NoError(c.t, c.t.Context().Err()) {
+			if err == nil {
+				return
+			}
+			if c.t.Context().Err() != nil {
+				c.t.Errorf("%s has no machine at the test's end: %v", name, err)
 				return
 			}
 			if time.Since(launch.Claim.CreatedAt) > 5*time.Minute {

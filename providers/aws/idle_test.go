@@ -1,6 +1,7 @@
 package aws_test
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -36,12 +37,10 @@ func TestIdleClustersCostWhatOneDoes(t *testing.T) {
 			launch.Claim.ProviderID = instance.ProviderID
 			shims.Go(func() {
 				for time.Sleep(time.Duration(n) * 3 * time.Second); time.Now().Before(end); time.Sleep(time.Minute) {
-					_, err := provider.IsDrifted(t.Context(), providers.Launched{Claim: launch.Claim, Class: launch.Class, Cluster: launch.Cluster})
-					assert.NoError(t, err)
-					_, err = provider.ResolveNodeClass(t.Context(), launch.Class, launch.Cluster)
-					assert.NoError(t, err)
-					_, err = provider.List(t.Context())
-					assert.NoError(t, err)
+					_, drifting := provider.IsDrifted(t.Context(), providers.Launched{Claim: launch.Claim, Class: launch.Class, Cluster: launch.Cluster})
+					_, resolving := provider.ResolveNodeClass(t.Context(), launch.Class, launch.Cluster)
+					_, listing := provider.List(t.Context())
+					assert.NoError(t, errors.Join(drifting, resolving, listing))
 				}
 			})
 		}

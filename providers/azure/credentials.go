@@ -26,7 +26,7 @@ const (
 )
 
 // webhookVariables gives a workload identity the keys that its settings lack.
-var webhookVariables = map[string]string{ //nolint:gosec // These are the names of variables.
+var webhookVariables = map[string]string{
 	"tenantID": "AZURE_TENANT_ID", "clientID": "AZURE_CLIENT_ID", "tokenFile": "AZURE_FEDERATED_TOKEN_FILE",
 }
 

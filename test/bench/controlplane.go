@@ -3,11 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 
 	"sawmill.dev/sawmill/test/internal/programs"
 	"sawmill.dev/sawmill/test/internal/stack"
@@ -22,11 +18,7 @@ func withControlPlane() plan { return plan{stack: stack.Config{Clusters: []strin
 func (w *world) startRealCluster(ctx context.Context, manifests ...[]byte) (*stack.Cluster, *controller, error) {
 	plane := w.Clusters[realCluster]
 	if w.side == upstream {
-		crd, err := upstreamCRD(ctx)
-		if err == nil {
-			err = plane.Apply(ctx, crd)
-		}
-		if err != nil {
+		if err := applyUpstreamCRD(ctx, plane); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -37,16 +29,14 @@ func (w *world) startRealCluster(ctx context.Context, manifests ...[]byte) (*sta
 	return plane, c, plane.Apply(ctx, bytes.Join(manifests, []byte("\n---\n")))
 }
 
-func upstreamCRD(ctx context.Context) ([]byte, error) {
-	root, err := programs.Root()
+func applyUpstreamCRD(ctx context.Context, plane *stack.Cluster) error {
+	path, err := programs.UpstreamCRD(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	list := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/aws/karpenter-provider-aws")
-	list.Dir, list.Stderr = filepath.Join(root, programs.UpstreamModule), os.Stderr
-	folder, err := list.Output()
+	crd, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("finding upstream's module: %w", err)
+		return err
 	}
-	return os.ReadFile(filepath.Join(strings.TrimSpace(string(folder)), "pkg", "apis", "crds", "karpenter.k8s.aws_ec2nodeclasses.yaml"))
+	return plane.Apply(ctx, crd)
 }

@@ -58,8 +58,10 @@ func proposeAWS(c *check, p *proposal) error {
 	id.notOnTrial = account == ""
 	p.put(accountPart, id)
 	if c.hasQueue() {
-		p.put(accountPart, entry{key: "interruptionQueue", value: "sawmill", notOnTrial: true,
-			check: "the queue of Sawmill's CloudFormation stack. Never upstream's: each reader deletes the other's messages"})
+		p.put(accountPart, entry{
+			key: "interruptionQueue", value: "sawmill", notOnTrial: true,
+			check: "the queue of Sawmill's CloudFormation stack. Never upstream's: each reader deletes the other's messages",
+		})
 	}
 	return proposeAWSRights(c, p)
 }

@@ -142,8 +142,10 @@ func proposeAzure(c *check, p *proposal) error {
 		secret := strings.ToLower(strings.ReplaceAll(c.Cluster, "_", "-")) + "-bootstrap"
 		mode.value = modeVMs
 		p.put(chartPart, entry{key: "secretMounts", value: []string{secret}})
-		p.put(clusterPart, entry{key: "bootstrapTokenFile", value: "/etc/sawmill/secrets/" + secret,
-			check: "copy a bootstrap token to the Secret " + secret + " beside the server; see docs/install-azure.md"})
+		p.put(clusterPart, entry{
+			key: "bootstrapTokenFile", value: "/etc/sawmill/secrets/" + secret,
+			check: "copy a bootstrap token to the Secret " + secret + " beside the server; see docs/install-azure.md",
+		})
 	case c.Upstream == nil, c.controller.value(modeVariable) == modeInternal:
 		mode.check = "new nodes become AKS Machines, which need an agent pool of mode Machines; running VMs are adopted"
 	}

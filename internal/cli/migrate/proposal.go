@@ -80,9 +80,11 @@ func (c *check) propose(ctx context.Context) error {
 		name, heading string
 		entries       []entry
 	}{
-		{ServerValuesFile, "Add these to the values of the chart sawmill, which adds TLS to the config.\n" +
-			"If the server has this account and region already, add only the cluster, and name that account in it.",
-			append(under("config", deployed), p.parts[chartPart]...)},
+		{
+			ServerValuesFile, "Add these to the values of the chart sawmill, which adds TLS to the config.\n" +
+				"If the server has this account and region already, add only the cluster, and name that account in it.",
+			append(under("config", deployed), p.parts[chartPart]...),
+		},
 		{ShimValuesFile, "The values of the chart sawmill-shim. Add the server's CA with --set-file sawmill.caBundle=ca.crt.", p.parts[shimPart]},
 		{TrialFile, "A config for \"sawmill serve\" on your own machine, with your own cloud credentials, to check against.\n" +
 			"It serves loopback only, so it has no identity for a shim, and it reads no interruption queue.", trial},

@@ -82,9 +82,10 @@ func TestCallsThatReachTheCloudLateGetNoLaterOneThrottled(t *testing.T) {
 		cloud, began := rate.NewLimiter(5, 50), time.Now()
 		for i := range 100 {
 			a.flood.Go(func() {
-				assert.NoError(t, a.Take(a.as(strconv.Itoa(i)), name))
+				err := a.Take(a.as(strconv.Itoa(i)), name)
 				time.Sleep(time.Until(began.Add(900 * time.Millisecond)))
 				assert.True(t, cloud.Allow())
+				assert.NoError(t, err)
 			})
 		}
 		a.flood.Wait()

@@ -20,6 +20,7 @@ func BenchmarkCheckKnown(b *testing.B) {
 }
 
 func benchmarkCheckKnown(b *testing.B, req proto.Message) {
+	b.Helper()
 	b.ReportAllocs()
 	for b.Loop() {
 		if err := checkKnown(req); err != nil {

@@ -18,7 +18,9 @@ func EC2Spec(cluster string) map[string]any {
 }
 
 // EC2 is a cluster's EC2NodeClass "default", as the API takes it.
-func EC2(cluster string) *sawmillv1.NodeClass { return message("EC2NodeClass", cluster, EC2Spec(cluster)) }
+func EC2(cluster string) *sawmillv1.NodeClass {
+	return message("EC2NodeClass", cluster, EC2Spec(cluster))
+}
 
 // AKS is a cluster's AKSNodeClass "default", as the API takes it.
 func AKS(cluster string) *sawmillv1.NodeClass {
