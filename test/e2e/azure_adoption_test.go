@@ -39,6 +39,7 @@ spec:
 `, pool, hashAnnotation, upstreamHash, hashVersionAnnotation, f.classRef(pool))
 	f.leaveUpstreamNode(azuresim.UpstreamNode{NodePool: pool, Claim: pool + "-plain"})
 	f.leaveUpstreamNode(azuresim.UpstreamNode{NodePool: pool, Claim: pool + "-aks", Machine: true})
+	f.requireCheckKeeps(pool)
 }
 
 func (f azureFixture) leaveUpstreamNode(node azuresim.UpstreamNode) {

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,8 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"sawmill.dev/sawmill/internal/cli/migrate"
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/sim/clouds"
+	"sawmill.dev/sawmill/sim/machine"
 	"sawmill.dev/sawmill/test/internal/stack"
 )
 
@@ -27,16 +31,59 @@ const (
 )
 
 func TestSwapUpstreamForSawmill(t *testing.T) {
-	w := newSwap(t)
-	w.provision(t, startUpstream(t, w.Stack))
+	const elect = "--disable-leader-election=false"
+	w := newSwap(t, elect)
+	upstream := startUpstream(t, w.Stack, elect, "--leader-election-namespace=kube-system")
+	w.provision(t)
+	w.checkUntilSafe(t)
+	w.standBy(t, upstream)
+	w.leave(t, upstream)
+	w.hideOrphans(t)
 	w.takeOver(t, startSawmill(t, w.Stack))
 	w.deleteOne(t)
 	w.changeSpec(t)
 }
 
+func TestSwapDriftsAndCollectsWhatTheCheckForetold(t *testing.T) {
+	w := newSwap(t)
+	upstream := startUpstream(t, w.Stack)
+	w.provision(t)
+	w.declareUpstream(t)
+	// Upstream believes what it has read of "latest" for a day.
+	w.AWS.PublishRelease(machine.AL2023, "v20270101")
+	require.NoError(t, w.Server.Start(t.Context()))
+	report := w.check(t, migrate.Unsafe)
+	foretold := map[string]string{}
+	for _, claim := range report.Claims {
+		if claim.Fate != migrate.Kept {
+			require.Equal(t, migrate.Drifts, claim.Fate, claim.Name)
+			foretold[claim.Name] = claim.Reason
+		}
+	}
+	require.Len(t, foretold, swapNodes)
+	require.Empty(t, report.Orphans)
+
+	w.pauseDisruption(t)
+	w.leave(t, upstream)
+	require.ElementsMatch(t, w.orphans, w.check(t, migrate.Unsafe).Orphans)
+	require.NoError(t, w.cluster.Shim.Start(t.Context()))
+	w.awaitDrifted(t, foretold)
+	for _, orphan := range w.orphans {
+		w.awaitTerminated(t, orphan)
+	}
+	now := w.workload(t)
+	require.ElementsMatch(t, identities(w.before), identities(now))
+	for _, claim := range now.Claims {
+		require.True(t, w.runs(claim.Status.ProviderID), claim.Name)
+	}
+}
+
 func TestSwapSawmillForUpstream(t *testing.T) {
 	w := newSwap(t)
-	w.provision(t, startSawmill(t, w.Stack))
+	sawmill := startSawmill(t, w.Stack)
+	w.provision(t)
+	w.leave(t, sawmill)
+	w.hideOrphans(t)
 	unused := awssim.InstanceProfile{Name: "unused", Path: "/karpenter/" + w.AWS.Region() + "/" + clusterName + "/gone/"}
 	require.NoError(t, w.AWS.AddInstanceProfile(unused))
 	upstream := startUpstream(t, w.Stack)
@@ -60,13 +107,14 @@ type swap struct {
 	launched     int
 	classProfile string
 	allProfiles  []string
-	// orphans are instances without a claim, which EC2 hides for now.
+	// strays are claims whose instances become the orphans once the first provider has stopped.
+	strays  []*karpv1.NodeClaim
 	orphans []string
 }
 
-func newSwap(t *testing.T) *swap {
+func newSwap(t *testing.T, shimArgs ...string) *swap {
 	t.Helper()
-	s := startIdle(t, stack.Config{BeforeServer: func(cloud *awssim.Cloud, config *clouds.ServerConfig) error {
+	s := startIdle(t, stack.Config{Shim: stack.ShimConfig{Args: shimArgs}, BeforeServer: func(cloud *awssim.Cloud, config *clouds.ServerConfig) error {
 		config.Accounts[0].AWS.More = clouds.Settings{"refreshInterval": "2s"}
 		config.Clusters[0].AWS = clouds.Settings{"allow": clouds.Settings{"capacityReservations": []string{"cr-0swap"}}}
 		_, err := cloud.AddCapacityReservation(awssim.CapacityReservation{ID: "cr-0swap", InstanceType: "m5.large", Count: 5})
@@ -75,8 +123,8 @@ func newSwap(t *testing.T) *swap {
 	return &swap{Stack: s, cluster: s.Clusters[clusterName]}
 }
 
-// provision has the first provider run the workload, and stops it.
-func (w *swap) provision(t *testing.T, first provider) {
+// provision has the first provider run the workload.
+func (w *swap) provision(t *testing.T) {
 	t.Helper()
 	deployment, err := stack.Example("deployment.yaml", clusterName)
 	require.NoError(t, err)
@@ -87,18 +135,46 @@ func (w *swap) provision(t *testing.T, first provider) {
 	markets := keyed(w.before.Claims, func(claim karpv1.NodeClaim) string { return claim.Labels[karpv1.CapacityTypeLabelKey] })
 	require.Contains(t, markets, karpv1.CapacityTypeReserved)
 	require.Contains(t, markets, karpv1.CapacityTypeSpot)
+	w.strays = w.launchStrays(t)
+}
 
-	strays := w.launchStrays(t)
+// leave stops the first provider, and notes what it left.
+func (w *swap) leave(t *testing.T, first provider) {
+	t.Helper()
 	first.stop()
-	for _, claim := range strays {
+	for _, claim := range w.strays {
 		w.patch(t, claim, `{"metadata":{"finalizers":null}}`)
 		require.NoError(t, w.cluster.Client.Delete(t.Context(), claim))
-		require.NoError(t, w.AWS.HideInstance(claim.Status.ProviderID))
 		w.orphans = append(w.orphans, claim.Status.ProviderID)
 	}
 	w.launched, w.allProfiles = len(w.AWS.AllInstances()), w.profiles()
 	w.classProfile = w.profileInStatus(t)
 	require.Contains(t, w.allProfiles, w.classProfile)
+}
+
+// hideOrphans lets takeOver show them one by one.
+func (w *swap) hideOrphans(t *testing.T) {
+	t.Helper()
+	for _, orphan := range w.orphans {
+		require.NoError(t, w.AWS.HideInstance(orphan))
+	}
+}
+
+// standBy runs the shim beside upstream, which holds the Lease, and stops it and the server again.
+func (w *swap) standBy(t *testing.T, upstream provider) {
+	t.Helper()
+	require.NoError(t, w.cluster.Shim.Start(t.Context()))
+	w.await(t, func(context.Context) error {
+		if !strings.Contains(strings.ToLower(readFile(t, w.cluster.Shim.LogFile())), "attempting to acquire leader lease") {
+			return errors.New("the shim is not campaigning")
+		}
+		return nil
+	})
+	w.awaitDriftChecks(t, upstream, -1)
+	require.NotContains(t, strings.ToLower(readFile(t, w.cluster.Shim.LogFile())), "successfully acquired lease")
+	require.Equal(t, upstream.hashVersion, w.class(t).GetAnnotations()[hashVersionAnnotation])
+	w.cluster.Shim.Stop()
+	w.Server.Stop()
 }
 
 // launchStrays launches machines that join no cluster. They are the youngest, so a collector
@@ -203,20 +279,38 @@ func (w *swap) deleteOne(t *testing.T) {
 	assert.Len(t, w.AWS.AllInstances(), w.launched+1, "one instance replaces the deleted one")
 }
 
-func (w *swap) changeSpec(t *testing.T) {
+// pauseDisruption makes drifted claims stay.
+func (w *swap) pauseDisruption(t *testing.T) {
 	t.Helper()
-	// With no budget, the drifted claims stay to be counted.
 	pool := &karpv1.NodePool{}
 	pool.Name = "default"
 	w.patch(t, pool, `{"spec":{"disruption":{"budgets":[{"nodes":"0"}]}}}`)
+}
+
+func (w *swap) changeSpec(t *testing.T) {
+	t.Helper()
+	w.pauseDisruption(t)
+	reasons := map[string]string{}
+	for _, claim := range w.workload(t).Claims {
+		reasons[claim.Name] = "NodeClassDrift"
+	}
+	require.Len(t, reasons, swapNodes)
 	w.patch(t, w.cluster.NodeClass("default"), `{"spec":{"detailedMonitoring":true}}`)
+	w.awaitDrifted(t, reasons)
+}
+
+// awaitDrifted waits until the pool's drifted claims, with their reasons, are exactly those given.
+func (w *swap) awaitDrifted(t *testing.T, want map[string]string) {
+	t.Helper()
 	w.await(t, func(context.Context) error {
-		claims := w.workload(t).Claims
-		require.Len(t, claims, swapNodes)
-		for _, claim := range claims {
-			if drifted := claim.StatusConditions().Get(karpv1.ConditionTypeDrifted); !drifted.IsTrue() || drifted.Reason != "NodeClassDrift" {
-				return fmt.Errorf("claim %s has the condition Drifted %+v", claim.Name, drifted)
+		reasons := map[string]string{}
+		for _, claim := range w.workload(t).Claims {
+			if drifted := claim.StatusConditions().Get(karpv1.ConditionTypeDrifted); drifted.IsTrue() {
+				reasons[claim.Name] = drifted.Reason
 			}
+		}
+		if !maps.Equal(reasons, want) {
+			return fmt.Errorf("the drifted claims are %v; want %v", reasons, want)
 		}
 		return nil
 	})

@@ -78,7 +78,7 @@ func startIdle(t *testing.T, cfg stack.Config) *stack.Stack {
 	t.Helper()
 	stacktest.Path(t, programs.Upstream) // No control plane should run through a long build.
 	cfg.Clusters = []string{clusterName}
-	cfg.Shim.Stopped, cfg.Shim.Args = true, []string{"--log-level=debug"}
+	cfg.Shim.Stopped, cfg.Shim.Args = true, append(cfg.Shim.Args, "--log-level=debug")
 	s := stacktest.Start(t, cfg)
 	s.Server.Stop()
 	return s
