@@ -78,7 +78,7 @@ func upstreamNodesWereAdopted(f azureFixture) {
 	adopted := f.runPods(pool, 2)
 	f.requireUndrifted(adopted)
 	require.Len(f.t, adopted.Claims, 2)
-	require.Len(f.t, f.vmsOf(pool), 2)
+	f.requireLaunches(pool, 2)
 
 	class := f.cluster.NodeClass(pool)
 	require.NoError(f.t, f.cluster.Client.Patch(f.t.Context(), class, mergePatch(`{"spec": {"tags": {"team": "gold"}}}`)))

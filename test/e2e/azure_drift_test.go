@@ -51,7 +51,7 @@ func eachChangeReplacesItsOwnNode(f azureFixture) {
 			launches = 1
 		}
 		f.requireUndrifted(f.awaitPods(f.name(name), 1))
-		require.Len(f.t, f.vmsOf(f.name(name)), launches, name)
+		f.requireLaunches(f.name(name), launches)
 		f.removePool(f.name(name))
 	}
 }

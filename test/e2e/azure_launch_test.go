@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func aLateFailureIsReplaced(f azureFixture) {
 
 	require.Equal(f.t, dear, f.awaitPods(pool, 1).Nodes[0].Labels[corev1.LabelInstanceTypeStable])
 	f.awaitNothingLeftOf(&doomed)
-	require.Len(f.t, f.vmsOf(pool), 2, "the size that failed is not tried again")
+	f.requireLaunches(pool, 2) // The size that failed is not tried again.
 	waited := stacktest.Ctl(f.t, f.Stack, "--cluster", "teal", "promises", "wait", doomed.Name)
 	require.Equal(f.t, 1, waited.Status, waited.Stderr)
 	require.Contains(f.t, waited.Stdout, "INSUFFICIENT_CAPACITY")
@@ -87,6 +88,28 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, stor
 // vmsOf returns every VM that the cloud ever accepted for a NodePool, in order.
 func (f azureFixture) vmsOf(pool string) []azuresim.Instance {
 	return slices.DeleteFunc(f.Azure.AllInstances(), func(vm azuresim.Instance) bool { return vm.Tags["karpenter.sh_nodepool"] != pool })
+}
+
+// requireLaunches checks how many VMs a NodePool ever had. A failure tells which of Karpenter's
+// controllers made each claim, and why each went.
+func (f azureFixture) requireLaunches(pool string, want int) {
+	f.t.Helper()
+	vms := f.vmsOf(pool)
+	if len(vms) == want {
+		return
+	}
+	var story strings.Builder
+	for _, vm := range vms {
+		fmt.Fprintf(&story, "%s (%s, %s) was made at %s and is %s\n", vm.Name, vm.Size, vm.ImageID, vm.Created.Format(time.RFC3339Nano), vm.State)
+	}
+	logged, err := os.ReadFile(f.cluster.Shim.LogFile())
+	require.NoError(f.t, err)
+	for line := range strings.Lines(string(logged)) {
+		if strings.Contains(line, pool+"-") {
+			story.WriteString(line)
+		}
+	}
+	require.FailNow(f.t, fmt.Sprintf("%s had %d VMs; want %d", pool, len(vms), want), story.String())
 }
 
 func (f azureFixture) vmOf(providerID string) azuresim.Instance {

@@ -3,8 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -43,8 +42,10 @@ type azureFixture struct {
 // Launches and drift take turns: with a replacement, Karpenter also launches nodes for whatever pods are pending.
 func TestAzure(t *testing.T) {
 	s := stacktest.Start(t, stack.Config{
-		Clusters: []string{clouds.AzureCluster}, ServerArgs: []string{"--log-level=debug"}, Shim: stack.ShimConfig{Stopped: true},
-		Azure: azuresim.Config{OperationTime: operationTime, DeletionTime: time.Second, GraphLag: time.Second},
+		Clusters: []string{clouds.AzureCluster}, FromCharts: true, Shim: stack.ShimConfig{Stopped: true},
+		// A server that is starved of CPU for a Lease's duration starts its account anew, and tries a size that has failed again.
+		ServerArgs: []string{"--log-level=debug", "--lease-duration=2m"},
+		Azure:      azuresim.Config{OperationTime: operationTime, DeletionTime: time.Second, GraphLag: time.Second},
 	})
 	for _, path := range []azurePath{plainVMs, aksMachines} {
 		t.Run(string(path), func(t *testing.T) {
@@ -68,15 +69,17 @@ func TestAzure(t *testing.T) {
 }
 
 func (f azureFixture) configurePath() {
-	tokenFile := filepath.Join(f.t.TempDir(), "token")
-	require.NoError(f.t, os.WriteFile(tokenFile, []byte(f.Azure.Cluster(f.cluster.Name).BootstrapToken), 0o600))
+	mode, more := "aksmachineapi", clouds.Settings(nil)
+	if f.path == plainVMs {
+		id, secret, _ := strings.Cut(f.Azure.Cluster(f.cluster.Name).BootstrapToken, ".")
+		folder, err := f.MountSecret(f.t.Context(), "teal-bootstrap", map[string]string{"token-id": id, "token-secret": secret})
+		require.NoError(f.t, err)
+		mode, more = "aksscriptless", clouds.Settings{"bootstrapTokenFile": folder, "sshPublicKey": "ssh-rsa AAAA"}
+	}
 	require.NoError(f.t, f.Reconfigure(func(config *clouds.ServerConfig) {
 		account, teal := &config.Accounts[len(config.Accounts)-1].Azure, &config.Clusters[len(config.Clusters)-1].Azure
 		account.More = clouds.Settings{"refreshInterval": "2s"}
-		teal.ProvisionMode, teal.More = "aksmachineapi", nil
-		if f.path == plainVMs {
-			teal.ProvisionMode, teal.More = "aksscriptless", clouds.Settings{"bootstrapTokenFile": tokenFile, "sshPublicKey": "ssh-rsa AAAA"}
-		}
+		teal.ProvisionMode, teal.More = mode, more
 	}))
 }
 
