@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"sawmill.dev/sawmill/sim/awssim"
@@ -109,8 +108,11 @@ func runBurst(ctx context.Context, w *world) (b burst, _ error) {
 		c.noNodes = true
 		c.mu.Unlock()
 	}
-	if err := w.yieldToClouds(); err != nil {
-		return b, err
+	// The server does what upstream's controllers do, so it gets no better share of the CPU.
+	if w.side == sawmill {
+		if err := yieldToClouds(w.Server.Process().PID()); err != nil {
+			return b, err
+		}
 	}
 	// Starting draws on the buckets of requests. The slowest of them is full again after this.
 	if err := sleep(ctx, w.burstRest); err != nil {
@@ -137,18 +139,6 @@ func runBurst(ctx context.Context, w *world) (b burst, _ error) {
 	harnessAfter, second := cpuSeconds(os.Getpid())
 	b.cpu, b.harnessCPU, b.orphans = cpuAfter-cpuBefore, harnessAfter-harnessBefore, len(w.AWS.AllInstances())-len(b.waits)
 	return b, errors.Join(first, second)
-}
-
-// yieldToClouds lowers the priority of all that is measured. The simulator and the stubs stand for
-// other machines, and would otherwise get one share of the CPU in dozens and answer in seconds.
-func (w *world) yieldToClouds() error {
-	const niceness = 15
-	var faults []error
-	for _, pid := range w.measuredPIDs() {
-		// Each program leads a process group, which takes in all its threads.
-		faults = append(faults, syscall.Setpriority(syscall.PRIO_PGRP, pid, niceness))
-	}
-	return errors.Join(faults...)
 }
 
 // fleetsWith returns the fleets that reported an error inside an HTTP 200.

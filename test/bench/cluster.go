@@ -47,7 +47,7 @@ func (w *world) startClusters(ctx context.Context) ([]*cluster, error) {
 	for i, name := range w.names {
 		starting.Go(func() (err error) {
 			if err = errors.Join(w.broken(), ctx.Err()); err == nil {
-				clusters[i], err = w.startCluster(ctx, name, classesAndPools(name, 1, 1), launchOptions{})
+				clusters[i], err = w.startCluster(ctx, name, classesAndPools(name, 1, 1), launchOptions{crowded: len(w.names) > 1})
 			}
 			return err
 		})

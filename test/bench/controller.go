@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/sim/awssim"
@@ -23,10 +24,12 @@ type controller struct {
 	metrics string
 }
 
-// launchOptions are for the one row that profiles a controller's allocations.
+// launchOptions are what a row changes in how a controller runs.
 type launchOptions struct {
 	env       []string
 	profiling bool
+	// crowded is set if dozens of controllers share the machine.
+	crowded bool
 }
 
 // startController runs a real binary with its default settings, but for its ports and leader election.
@@ -53,6 +56,10 @@ func (w *world) startController(ctx context.Context, cluster, kubeconfig string,
 	if w.profile || options.profiling {
 		args = append(args, "--enable-profiling")
 	}
+	if options.crowded {
+		// Go's collector spins while it waits for a thread that has no core.
+		env = append(env, "GOMAXPROCS=1")
+	}
 	path, err := program.Path(ctx, os.Stderr)
 	if err != nil {
 		return nil, err
@@ -65,6 +72,11 @@ func (w *world) startController(ctx context.Context, cluster, kubeconfig string,
 		return nil, err
 	}
 	w.atStop(started.Kill)
+	if options.crowded {
+		if err := yieldToClouds(started.PID()); err != nil {
+			return nil, err
+		}
+	}
 	c := &controller{Process: started, metrics: metrics.Addr}
 	w.mu.Lock()
 	w.controllers = append(w.controllers, c)
@@ -72,6 +84,14 @@ func (w *world) startController(ctx context.Context, cluster, kubeconfig string,
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return c, started.WaitReady(ctx, process.AnswersOK(http.DefaultClient, "http://"+probes.Addr+"/readyz"))
+}
+
+// yieldToClouds lowers a program's priority. The simulator and the stubs stand for other
+// machines, and would otherwise get one share of the CPU in dozens and answer in minutes.
+func yieldToClouds(pid int) error {
+	const niceness = 15
+	// Each program leads a process group, which takes in all its threads.
+	return syscall.Setpriority(syscall.PRIO_PGRP, pid, niceness)
 }
 
 // usage is the calls of one CloudProvider method, as Karpenter core times them on both sides.
