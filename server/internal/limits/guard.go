@@ -42,19 +42,19 @@ type Guards struct {
 func (s *Guards) Start(ctx context.Context, cluster Cluster) *Guard {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		// A call that has outlived its provider must not retire the guard of the next.
+		g := newGuard(cluster, nil)
+		g.ledger.ended = true
+		return g
+	}
 	if s.byCluster == nil {
 		s.byCluster = map[string]*Guard{}
 	}
 	if last := s.byCluster[cluster.Name]; last != nil {
 		s.retire(last)
 	}
-	limitable, _ := cluster.Provider.(providers.Limitable)
-	g := &Guard{
-		name: cluster.Name, provider: cluster.Provider, settings: cluster.Settings,
-		ledger:  newLedger(limitable, s.bequests[cluster.Name].holds),
-		orphans: orphans{collectedAt: map[providers.InstanceRef]time.Time{}},
-		lanes:   map[string]*lane{}, refusals: map[string]uint64{},
-	}
+	g := newGuard(cluster, s.bequests[cluster.Name].holds)
 	delete(s.bequests, cluster.Name)
 	s.byCluster[cluster.Name] = g
 	context.AfterFunc(ctx, func() {
@@ -65,6 +65,16 @@ func (s *Guards) Start(ctx context.Context, cluster Cluster) *Guard {
 		}
 	})
 	return g
+}
+
+func newGuard(cluster Cluster, inherited map[string]hold) *Guard {
+	limitable, _ := cluster.Provider.(providers.Limitable)
+	return &Guard{
+		name: cluster.Name, provider: cluster.Provider, settings: cluster.Settings,
+		ledger:  newLedger(limitable, inherited),
+		orphans: orphans{collectedAt: map[providers.InstanceRef]time.Time{}},
+		lanes:   map[string]*lane{}, refusals: map[string]uint64{},
+	}
 }
 
 func (g *Guard) refused(limit string) {

@@ -160,6 +160,17 @@ func TestANewGuardCountsTheLaunchesOfTheLast(t *testing.T) {
 	})
 }
 
+func TestAGuardThatStartsAfterItsEndLeavesTheNextAlone(t *testing.T) {
+	inWorld(t, "machines: 5", func(t *testing.T, w *world) {
+		ended, end := context.WithCancel(t.Context())
+		end()
+		late := w.guards.Start(ended, limits.Cluster{Name: "blue", Provider: w.cloud, Settings: func() limits.Settings { return *w.settings.Load() }})
+		require.NoError(t, w.create("a"))
+		_, err := late.Create(t.Context(), launch("b", false))
+		require.ErrorContains(t, err, "given up")
+	})
+}
+
 func TestWhatIsUnknownIsNotFree(t *testing.T) {
 	inWorld(t, "hourlyCost: 2", func(t *testing.T, w *world) {
 		w.cloud.machines, w.cloud.unpriced = []providers.Instance{machine("old", 2)}, true
