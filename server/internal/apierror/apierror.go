@@ -99,6 +99,16 @@ func Status(err error) *status.Status {
 	return plain
 }
 
+// InfoOf returns the ErrorInfo that Status gave a failure, or nil.
+func InfoOf(failure *status.Status) *errdetails.ErrorInfo {
+	for _, detail := range failure.Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info
+		}
+	}
+	return nil
+}
+
 // OfLaunch gives a launch's failure a reason that Create may answer.
 func OfLaunch(err error) error {
 	reason := providers.ReasonOf(err)

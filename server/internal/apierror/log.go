@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"go.uber.org/zap"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/status"
 
 	"sawmill.dev/sawmill/providers"
@@ -14,11 +13,7 @@ import (
 // since a spec can hold secrets.
 func LogFields(failure *status.Status) []zap.Field {
 	var fields []zap.Field
-	for _, detail := range failure.Details() {
-		info, ok := detail.(*errdetails.ErrorInfo)
-		if !ok {
-			continue
-		}
+	if info := InfoOf(failure); info != nil {
 		fields = append(fields, zap.String("reason", info.GetReason()))
 		if field, ok := info.GetMetadata()[fieldKey]; ok {
 			return append(fields, zap.String("field", field))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
@@ -165,10 +164,8 @@ func faultOf(err error) *pb.Fault {
 	case !remote:
 		return &pb.Fault{Message: apierror.Message(err)}
 	}
-	for _, detail := range answer.Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok {
-			return &pb.Fault{Reason: info.GetReason(), Message: answer.Message()}
-		}
+	if info := apierror.InfoOf(answer); info != nil {
+		return &pb.Fault{Reason: info.GetReason(), Message: answer.Message()}
 	}
 	return &pb.Fault{Reason: string(apierror.NoOwner), Message: "the replica that serves the account did not answer: " + answer.Message()}
 }

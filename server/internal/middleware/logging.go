@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/time/rate"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -59,11 +58,7 @@ func callLogger(logger *zap.Logger) (logging.Logger, []logging.Option) {
 func reasonIn(fields []any) providers.Reason {
 	for _, field := range fields {
 		if failure, ok := field.(*status.Status); ok {
-			for _, detail := range failure.Details() {
-				if info, ok := detail.(*errdetails.ErrorInfo); ok {
-					return providers.Reason(info.GetReason())
-				}
-			}
+			return providers.Reason(apierror.InfoOf(failure).GetReason())
 		}
 	}
 	return ""
