@@ -36,5 +36,5 @@ func State[T any](c *Cluster, create func() T) T {
 	if !found {
 		once, _ = c.tenure.state.LoadOrStore((*T)(nil), sync.OnceValue(create))
 	}
-	return once.(func() T)() //nolint:forcetypeassert // The key gives the type.
+	return once.(func() T)() // The key gives the type.
 }
