@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/netip"
 	"strings"
+
+	"sawmill.dev/sawmill/server/internal/auth"
 )
 
 // Listen opens a TCP address, and refuses any but loopback.
@@ -27,7 +28,7 @@ func listen(ctx context.Context, address, whyLoopback string) (net.Listener, err
 	if err != nil || port == "" {
 		return nil, fmt.Errorf("%q is not a host and a port; write one such as 127.0.0.1:7443", address)
 	}
-	if whyLoopback != "" && !isLoopback(host) {
+	if whyLoopback != "" && !auth.IsLoopback(host) {
 		return nil, fmt.Errorf("%q is not a loopback address, %s; use 127.0.0.1:%s", address, whyLoopback, port)
 	}
 	// No resolver is asked, since it could answer with any address.
@@ -36,9 +37,4 @@ func listen(ctx context.Context, address, whyLoopback string) (net.Listener, err
 	}
 	var config net.ListenConfig
 	return config.Listen(ctx, "tcp", net.JoinHostPort(host, port))
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"sawmill.dev/sawmill/server/internal/auth"
 )
 
 // ListenMonitor opens the address of /metrics, /readyz and /livez, and returns their handler.
@@ -21,7 +23,7 @@ func (s *Server) ListenMonitor(ctx context.Context, address string, metrics prom
 		return nil, nil, err
 	}
 	host, _, _ := net.SplitHostPort(address)
-	listener, routes := s.monitor(listener, metrics, !isLoopback(host))
+	listener, routes := s.monitor(listener, metrics, !auth.IsLoopback(host))
 	return listener, routes, nil
 }
 

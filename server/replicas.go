@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"sawmill.dev/sawmill/internal/tracing"
+	"sawmill.dev/sawmill/server/internal/auth"
 	"sawmill.dev/sawmill/server/internal/replica"
 	"sawmill.dev/sawmill/server/internal/route"
 )
@@ -48,7 +49,7 @@ func (r *Replicas) check(secured bool) error {
 	if r == nil || secured {
 		return nil
 	}
-	if host, _, _ := net.SplitHostPort(r.Address); !isLoopback(host) {
+	if host, _, _ := net.SplitHostPort(r.Address); !auth.IsLoopback(host) {
 		return fmt.Errorf(`the advertised address %q is not loopback, and the config has no TLS or authentication under "security"; set those up`, r.Address)
 	}
 	return nil
