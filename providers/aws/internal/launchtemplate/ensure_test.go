@@ -217,3 +217,15 @@ func TestAClusterCannotUseUpTheAccountsTemplates(t *testing.T) {
 		require.Len(t, a.ensure(t, mixedRequest(t, "")), 3, "a refusal uses up nothing")
 	})
 }
+
+func TestLaunchOutlivesAClusterThatWasNeverSwept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAccount(t)
+		a.manager.Forget("blue")
+
+		templates, err := a.blue.Ensure(t.Context(), newRequest(t, ""))
+		require.NoError(t, err)
+		require.Len(t, templates, 1)
+		require.Equal(t, []string{templates[0].Name}, a.names())
+	})
+}

@@ -42,7 +42,9 @@ func (t *Templates) awaitSweep(ctx context.Context) {
 	first := t.firstSweep.Load()
 	if first == nil {
 		t.manager.startSweep(func(other *Templates) bool { return other.lastSweep == nil })
-		first = t.firstSweep.Load()
+		if first = t.firstSweep.Load(); first == nil {
+			return // The cluster has been forgotten, and this launch outlives it.
+		}
 	}
 	if patience := sweepPatience - time.Since(first.began); patience > 0 {
 		select {
