@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"sawmill.dev/sawmill/providers/aws/classcheck"
 )
 
 // ec2Selections is the part of an EC2NodeClass that names resources.
@@ -68,12 +70,12 @@ func proposeAWSRights(c *check, p *proposal) error {
 
 func (r awsRights) addNamed(class *ec2Selections) {
 	spec := &class.Spec
-	r.add("roles", literal(spec.Role[strings.LastIndex(spec.Role, "/")+1:]), "KarpenterNodeRole-"+r.cluster)
-	r.add("instanceProfiles", literal(spec.InstanceProfile), "KarpenterNodeInstanceProfile-"+r.cluster)
+	r.add("roles", literal(spec.Role[strings.LastIndex(spec.Role, "/")+1:]), classcheck.GuideRolePrefix+r.cluster)
+	r.add("instanceProfiles", literal(spec.InstanceProfile), classcheck.GuideProfilePrefix+r.cluster)
 	r.add("placementGroups", literal(cmp.Or(spec.PlacementGroup.ID, spec.PlacementGroup.Name)))
 	for _, disk := range spec.Disks {
 		r.add("snapshots", disk.EBS.SnapshotID)
-		r.add("kmsKeys", literal(disk.EBS.KMSKeyID), "alias/aws/ebs")
+		r.add("kmsKeys", literal(disk.EBS.KMSKeyID), classcheck.DefaultKMSKey)
 	}
 }
 
@@ -113,12 +115,12 @@ func unversioned(parameter string) string {
 
 // addTerm adds nothing for a term that selects by a tag that gives a resource to the cluster.
 func (r awsRights) addTerm(list string, selector term) {
+	if classcheck.TaggedFor(r.cluster, selector.Tags) {
+		return
+	}
 	var tags []string
 	for _, key := range slices.Sorted(maps.Keys(selector.Tags)) {
 		value := selector.Tags[key]
-		if r.givesToCluster(key, value) {
-			return
-		}
 		// Only a term that asks for any value takes a pattern for the key.
 		if value != "*" {
 			key = literal(key)
@@ -126,11 +128,6 @@ func (r awsRights) addTerm(list string, selector term) {
 		tags = append(tags, "tag:"+key+"="+value)
 	}
 	r.add(list, cmp.Or(selector.ID, strings.Join(tags, " "), selector.Name))
-}
-
-func (r awsRights) givesToCluster(key, value string) bool {
-	naming := []string{"karpenter.sh/discovery", "aws:eks:cluster-name", "eks:cluster-name", "eks:eks-cluster-name", "alpha.eksctl.io/cluster-name"}
-	return (value == r.cluster && slices.Contains(naming, key)) || key == "kubernetes.io/cluster/"+r.cluster || key == "karpenter.sh/discovery/"+r.cluster
 }
 
 func (r awsRights) addIDs(list string, resolved []term) {

@@ -11,18 +11,8 @@ import (
 	"sawmill.dev/sawmill/providers/internal/classspec"
 )
 
-const (
-	// freshIntervals is how many refresh intervals the tags of a permitted resource are believed.
-	freshIntervals = 5
-	// defaultKey is the key that EBS uses when none is named.
-	defaultKey = "alias/aws/ebs"
-)
-
-// Followed by a cluster's name, these are the role and the profile that Karpenter's guides make for it, untagged.
-const (
-	guideRole    = "KarpenterNodeRole-"
-	guideProfile = "KarpenterNodeInstanceProfile-"
-)
+// freshIntervals is how many refresh intervals the tags of a permitted resource are believed.
+const freshIntervals = 5
 
 // subject is a resource as a spec names it.
 type subject struct {
@@ -32,7 +22,7 @@ type subject struct {
 
 // CheckRole takes a role's name without its path. A spec's path proves nothing, since IAM goes by the name.
 func (r *Rights) CheckRole(ctx context.Context, mode cache.Mode, field, name string) error {
-	if name == guideRole+r.config.Cluster {
+	if name == keys.GuideRolePrefix+r.config.Cluster {
 		return nil
 	}
 	return r.check(ctx, mode, field, subject{Roles, name})
@@ -42,7 +32,7 @@ func (r *Rights) CheckRole(ctx context.Context, mode cache.Mode, field, name str
 // have been withdrawn since. The tags of such a profile were a class's to choose, so they allow nothing.
 func (r *Rights) CheckProfile(ctx context.Context, mode cache.Mode, field, name string) error {
 	wanted := subject{InstanceProfiles, name}
-	if name == guideProfile+r.config.Cluster || r.Permits(InstanceProfiles, nil, name) {
+	if name == keys.GuideProfilePrefix+r.config.Cluster || r.Permits(InstanceProfiles, nil, name) {
 		return nil
 	}
 	found, err := r.describe(ctx, mode, wanted)
@@ -87,7 +77,7 @@ func (r *Rights) CheckDisks(ctx context.Context, mode cache.Mode, disks []nodecl
 				return err
 			}
 		}
-		if key := disk.EBS.KMSKeyID; key != "" && key != defaultKey {
+		if key := disk.EBS.KMSKeyID; key != "" && key != keys.DefaultKMSKey {
 			if err := r.check(ctx, mode, field+"kmsKeyID", subject{KMSKeys, key}); err != nil {
 				return err
 			}

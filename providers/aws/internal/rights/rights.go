@@ -15,16 +15,6 @@ import (
 	"sawmill.dev/sawmill/providers/internal/readiness"
 )
 
-const tagDiscovery = "karpenter.sh/discovery"
-
-// The tags by which Karpenter's guides, EKS, eksctl and Terraform's EKS module mark a cluster's resources.
-var (
-	// namingTags have the cluster's name as their value.
-	namingTags = []string{tagDiscovery, keys.TagClusterName, "aws:eks:cluster-name", "eks:cluster-name", "alpha.eksctl.io/cluster-name"}
-	// namingPrefixes are followed by the cluster's name, and have any value.
-	namingPrefixes = []string{keys.TagClusterOwnedPrefix, tagDiscovery + "/"}
-)
-
 // Config describes one cluster.
 type Config struct {
 	// Cluster is its name in AWS.
@@ -58,16 +48,8 @@ func New(config Config) *Rights {
 
 // Permits reports whether the cluster may use a resource that has these tags, and these IDs and names.
 func (r *Rights) Permits(kind Kind, tags selector.Tags, names ...string) bool {
-	return r.config.Allow.Everything || r.tagged(tags) || r.lists[kind].hasTags(tags) ||
+	return r.config.Allow.Everything || keys.TaggedFor(r.config.Cluster, tags) || r.lists[kind].hasTags(tags) ||
 		slices.ContainsFunc(names, func(name string) bool { return r.lists[kind].hasName(kind.fold(name)) })
-}
-
-func (r *Rights) tagged(tags selector.Tags) bool {
-	return slices.ContainsFunc(namingTags, func(key string) bool { return tags[key] == r.config.Cluster }) ||
-		slices.ContainsFunc(namingPrefixes, func(prefix string) bool {
-			_, has := tags[prefix+r.config.Cluster]
-			return has
-		})
 }
 
 // Refusal is the error for a field that selects what the cluster may not use. entry would allow it.
@@ -76,8 +58,8 @@ func (r *Rights) Refusal(kind Kind, field, entry string) error {
 		traitsOf[kind].noun, r.sharingTag()))
 }
 
-// sharingTag has a key of the cluster's own. To advise tagDiscovery itself would take a resource from its cluster, and drift that one's nodes.
-func (r *Rights) sharingTag() string { return tagDiscovery + "/" + r.config.Cluster + "=shared" }
+// sharingTag has a key of the cluster's own. To advise the plain tag would take a resource from its cluster, and drift that one's nodes.
+func (r *Rights) sharingTag() string { return keys.TagDiscovery + "/" + r.config.Cluster + "=shared" }
 
 // refuse ends with the config line, which is YAML.
 func (r *Rights) refuse(kind Kind, field, entry, causeAndFixes string) error {
