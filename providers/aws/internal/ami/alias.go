@@ -23,12 +23,6 @@ const (
 	neuron   variant = "neuron"
 )
 
-var windowsBuilds = map[variant]string{
-	variant(nodeclass.Windows2019): "10.0.17763",
-	variant(nodeclass.Windows2022): "10.0.20348",
-	variant(nodeclass.Windows2025): "10.0.26100",
-}
-
 // requirements has the shortest key first, as in upstream's status.
 func (v variant) requirements(architecture string) []providers.Requirement {
 	is := func(key, value string) providers.Requirement {
@@ -49,7 +43,7 @@ func (v variant) requirements(architecture string) []providers.Requirement {
 	case neuron:
 		return []providers.Requirement{arch, {Key: keys.LabelAcceleratorCount, Operator: providers.Exists}}
 	default:
-		return []providers.Requirement{is(providers.LabelOS, "windows"), arch, is(providers.LabelWindowsBuild, windowsBuilds[v])}
+		return []providers.Requirement{is(providers.LabelOS, "windows"), arch, is(providers.LabelWindowsBuild, nodeclass.Family(v).WindowsBuild())}
 	}
 }
 

@@ -32,6 +32,13 @@ func IsThrottleCode(code string) bool {
 	return ok
 }
 
+// IsDenied reports whether the server's IAM policy, or a resource's own, forbids a call.
+func IsDenied(err error) bool { return isDenialCode(Code(err)) }
+
+func isDenialCode(code string) bool {
+	return code == "UnauthorizedOperation" || code == "AccessDenied" || code == "AccessDeniedException"
+}
+
 // Rejected reports whether AWS turned one attempt down or it was never sent, so that it surely had no effect.
 func Rejected(err error) bool {
 	code := Code(err)
@@ -60,11 +67,11 @@ func fixFor(code string) string {
 	case "AuthFailure", "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch", "InvalidSignatureException",
 		"ExpiredToken", "ExpiredTokenException":
 		return "check the account's credentials and region"
-	case "UnauthorizedOperation", "AccessDenied", "AccessDeniedException":
-		return "allow the action in the server's IAM policy"
-	default:
-		return ""
 	}
+	if isDenialCode(code) {
+		return "allow the action in the server's IAM policy"
+	}
+	return ""
 }
 
 // plainError says only what went wrong. The SDK's text differs on each attempt, so each would

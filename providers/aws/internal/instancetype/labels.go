@@ -23,12 +23,6 @@ const (
 // familyParts finds the category and generation: "m" and "5" in m5dn, "u" and "1" in u-6tb1.
 var familyParts = regexp.MustCompile(`^([a-z]+)(?:-\d+tb)?(\d+)`)
 
-var windowsBuilds = map[nodeclass.Family]string{
-	nodeclass.Windows2019: "10.0.17763",
-	nodeclass.Windows2022: "10.0.20348",
-	nodeclass.Windows2025: "10.0.26100",
-}
-
 type labelSet map[string]string
 
 func labelsOf(info types.InstanceTypeInfo, region string) map[string]string {
@@ -125,7 +119,7 @@ func (t *Type) labelsUnder(family nodeclass.Family) map[string]string {
 		return t.labels
 	}
 	labels := maps.Clone(t.labels)
-	labels[providers.LabelWindowsBuild] = windowsBuilds[family]
+	labels[providers.LabelWindowsBuild] = family.WindowsBuild()
 	delete(labels, providers.LabelOS)
 	if t.runsWindows() {
 		labels[providers.LabelOS] = "windows"

@@ -46,7 +46,7 @@ func (t *Templates) Check(ctx context.Context, class *nodeclass.Resolved, dryRun
 	input := c.input(name)
 	input.DryRun = new(true)
 	_, err = t.manager.clients.EC2.CreateLaunchTemplate(ctx, input)
-	if code := awsapi.Code(err); err != nil && code != "DryRunOperation" && code != codeAlreadyExists {
+	if code := awsapi.Code(err); err != nil && code != awsapi.CodeDryRun && code != codeAlreadyExists {
 		return fmt.Errorf("a dry run of ec2:CreateLaunchTemplate failed: %w", err)
 	}
 	return nil

@@ -2,13 +2,12 @@ package launchtemplate
 
 import (
 	"encoding/base64"
-	"maps"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
 )
 
@@ -49,7 +48,7 @@ func (c *content) input(name string) *ec2.CreateLaunchTemplateInput {
 	return &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name,
 		LaunchTemplateData: data,
-		TagSpecifications:  []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: tagList(c.Tags)}},
+		TagSpecifications:  []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: awsapi.EC2Tags(c.Tags)}},
 	}
 }
 
@@ -113,12 +112,12 @@ func (c *content) addressedInterface() interfaceRequest {
 // kind of resource that it does not create.
 func (c *content) tagSpecifications() []types.LaunchTemplateTagSpecificationRequest {
 	specifications := []types.LaunchTemplateTagSpecificationRequest{
-		{ResourceType: types.ResourceTypeInstance, Tags: tagList(c.InstanceTags)},
-		{ResourceType: types.ResourceTypeNetworkInterface, Tags: tagList(c.Tags)},
+		{ResourceType: types.ResourceTypeInstance, Tags: awsapi.EC2Tags(c.InstanceTags)},
+		{ResourceType: types.ResourceTypeNetworkInterface, Tags: awsapi.EC2Tags(c.Tags)},
 	}
 	if c.Spot {
 		specifications = append(specifications,
-			types.LaunchTemplateTagSpecificationRequest{ResourceType: types.ResourceTypeSpotInstancesRequest, Tags: tagList(c.Tags)})
+			types.LaunchTemplateTagSpecificationRequest{ResourceType: types.ResourceTypeSpotInstancesRequest, Tags: awsapi.EC2Tags(c.Tags)})
 	}
 	return specifications
 }
@@ -143,14 +142,6 @@ func (c *content) market() *types.LaunchTemplateInstanceMarketOptionsRequest {
 	default:
 		return nil
 	}
-}
-
-func tagList(tags map[string]string) []types.Tag {
-	list := make([]types.Tag, 0, len(tags))
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, types.Tag{Key: new(key), Value: new(tags[key])})
-	}
-	return list
 }
 
 func unlessZero[T string | int32](value T) *T {

@@ -77,6 +77,20 @@ func (f Family) IsWindows() bool {
 	return f == Windows2019 || f == Windows2022 || f == Windows2025
 }
 
+// WindowsBuild is the value of the label providers.LabelWindowsBuild. It is empty for any other family.
+func (f Family) WindowsBuild() string {
+	switch f {
+	case Windows2019:
+		return "10.0.17763"
+	case Windows2022:
+		return "10.0.20348"
+	case Windows2025:
+		return "10.0.26100"
+	default:
+		return ""
+	}
+}
+
 // RAID0 is the one instance store policy.
 const RAID0 = "RAID0"
 

@@ -16,6 +16,7 @@ import (
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
+	"sawmill.dev/sawmill/providers/aws/internal/selector"
 	"sawmill.dev/sawmill/providers/internal/outdated"
 )
 
@@ -155,7 +156,7 @@ func (g *group) wantedTags(wanted *version) map[string]string {
 	tags := map[string]string{}
 	for _, spec := range wanted.data.TagSpecifications {
 		if spec.ResourceType == ec2types.ResourceTypeInstance {
-			tags = tagsOf(spec.Tags)
+			tags = selector.TagsOf(spec.Tags)
 		}
 	}
 	for _, tag := range g.described.Tags {

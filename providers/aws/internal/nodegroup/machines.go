@@ -13,6 +13,7 @@ import (
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/instance"
+	"sawmill.dev/sawmill/providers/aws/internal/selector"
 )
 
 // maxFilterValues is EC2's limit for one request.
@@ -56,14 +57,6 @@ func (c *Cluster) Machines(ctx context.Context, ids []string) (map[string]Machin
 func newMachine(described types.Instance) Machine {
 	read := instance.FromEC2(described)
 	return Machine{
-		Tags: tagsOf(described.Tags), state: read.State, imageID: read.ImageID, capacityType: read.CapacityType, launchedAt: read.LaunchedAt,
+		Tags: selector.TagsOf(described.Tags), state: read.State, imageID: read.ImageID, capacityType: read.CapacityType, launchedAt: read.LaunchedAt,
 	}
-}
-
-func tagsOf(list []types.Tag) map[string]string {
-	tags := make(map[string]string, len(list))
-	for _, tag := range list {
-		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-	}
-	return tags
 }

@@ -76,14 +76,9 @@ func (s Subject) check(ctx context.Context, verdict *providers.Permission, try p
 		verdict.Allowed, verdict.Detail = new(true), "a dry run passed"
 	case err == nil, awsapi.Code(err) == "ParameterNotFound":
 		verdict.Allowed, verdict.Detail = new(true), "a read passed"
-	case isDenial(err):
+	case awsapi.IsDenied(err):
 		verdict.Allowed, verdict.Detail = new(false), "AWS refused it; "+fix
 	default:
 		verdict.Detail = "trying it failed: " + err.Error()
 	}
-}
-
-func isDenial(err error) bool {
-	code := awsapi.Code(err)
-	return code == "UnauthorizedOperation" || strings.HasPrefix(code, "AccessDenied")
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 )
 
 const simulation = "iam:SimulatePrincipalPolicy"
@@ -38,9 +40,9 @@ func (s Subject) simulate(ctx context.Context, principal, action string) (allowe
 	switch {
 	case action == simulation && err == nil:
 		return new(true), "a read passed"
-	case action == simulation && isDenial(err):
+	case action == simulation && awsapi.IsDenied(err):
 		return new(false), "AWS refused it; " + fix
-	case isDenial(err):
+	case awsapi.IsDenied(err):
 		return nil, "it has no harmless form, and the server may not call " + simulation
 	case err != nil:
 		return nil, "IAM's simulation failed: " + err.Error()

@@ -199,7 +199,7 @@ func (m *Manager) getOwned(ctx context.Context, class owner, name string) (*type
 		return nil, nil
 	}
 	profile, err := m.get(ctx, name)
-	if rights.IsDenied(err) || (profile != nil && !class.owns(profile)) {
+	if awsapi.IsDenied(err) || (profile != nil && !class.owns(profile)) {
 		return nil, nil
 	}
 	return profile, err

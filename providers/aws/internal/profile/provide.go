@@ -18,7 +18,6 @@ import (
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
-	"sawmill.dev/sawmill/providers/aws/internal/rights"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/readiness"
 )
@@ -85,7 +84,7 @@ func (m *Manager) converge(ctx context.Context, held *holdings, spec *nodeclass.
 	}
 	err = m.addRole(ctx, name, role)
 	if providers.ReasonOf(err) == providers.NodeClassNotReady {
-		if removal := m.deleteEmpty(ctx, held, name); removal != nil && !rights.IsDenied(removal) {
+		if removal := m.deleteEmpty(ctx, held, name); removal != nil && !awsapi.IsDenied(removal) {
 			return removal
 		}
 	}
@@ -112,7 +111,7 @@ func (m *Manager) create(ctx context.Context, held *holdings, spec *nodeclass.Sp
 		m.config.Cache.Logger.Info("created an instance profile", zap.String("profile", name), zap.String("nodeClass", held.name))
 	case code == "EntityAlreadyExists":
 		return nil
-	case rights.IsDenied(err), code == "LimitExceeded", code == "InvalidInput", code == "ValidationError":
+	case awsapi.IsDenied(err), code == "LimitExceeded", code == "InvalidInput", code == "ValidationError":
 		return readiness.NotReady("InstanceProfileCreationFailed", roleField,
 			"IAM refused to create the instance profile (%s: %s); mend that, or set instanceProfile instead", code, messageOf(err))
 	}
@@ -140,7 +139,7 @@ func (m *Manager) addRole(ctx context.Context, name, role string) error {
 		return errLagging // Only the message tells a missing profile from a missing role.
 	case code == noSuchEntity:
 		return roleNotFound(role)
-	case rights.IsDenied(err), code == "UnmodifiableEntity", code == "ValidationError":
+	case awsapi.IsDenied(err), code == "UnmodifiableEntity", code == "ValidationError":
 		return readiness.NotReady("InstanceProfileCreationFailed", roleField,
 			"IAM refused to put the role in an instance profile (%s: %s); check that the server may pass this role", code, messageOf(err))
 	}

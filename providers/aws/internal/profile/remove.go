@@ -16,7 +16,6 @@ import (
 
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
-	"sawmill.dev/sawmill/providers/aws/internal/rights"
 	"sawmill.dev/sawmill/providers/aws/internal/selector"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
@@ -45,7 +44,7 @@ func (m *Manager) Release(ctx context.Context, class Released) error {
 	held := m.holdingsOf(class.Name, class.UID)
 	return held.inTurn(ctx, func() error {
 		profiles, err := m.list(ctx, held, class.Hint)
-		if err != nil && (class.Role != "" || !rights.IsDenied(err)) {
+		if err != nil && (class.Role != "" || !awsapi.IsDenied(err)) {
 			return fmt.Errorf("listing the instance profiles of %s: %w", class.Name, err)
 		}
 		for name, made := range held.created {
@@ -185,7 +184,7 @@ func (m *Manager) noteGiven(ctx context.Context, held *holdings, name, hint stri
 	held.nextSweep = now.Add(grace / 2)
 	m.config.Cache.Life.GoFor(ctx, func(ctx context.Context) {
 		ctx = origin.Own(origin.Routine(ctx), "no NodeClass or instance uses the instance profile")
-		if err := m.sweep(ctx, held); err != nil && ctx.Err() == nil && !rights.IsDenied(err) {
+		if err := m.sweep(ctx, held); err != nil && ctx.Err() == nil && !awsapi.IsDenied(err) {
 			m.config.Cache.Logger.Warn("old instance profiles were not removed", zap.String("nodeClass", held.name), zap.Error(err))
 		}
 	})

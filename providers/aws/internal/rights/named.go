@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
 	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
 	"sawmill.dev/sawmill/providers/internal/cache"
@@ -121,7 +122,7 @@ func (r *Rights) describe(ctx context.Context, mode cache.Mode, wanted subject) 
 		Load: func(ctx context.Context) (cache.Answer[description], error) {
 			found, err := reader.read(ctx, r.config.Clients, wanted.name)
 			switch {
-			case IsDenied(err):
+			case awsapi.IsDenied(err):
 				return cache.Answer[description]{Value: description{hidden: true}}, nil
 			case isAbsent(err):
 				return cache.Answer[description]{}, nil

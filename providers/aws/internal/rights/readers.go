@@ -50,11 +50,6 @@ func isAbsent(err error) bool {
 	}, awsapi.Code(err))
 }
 
-// IsDenied reports whether the server's IAM policy, or a resource's own, forbids a call.
-func IsDenied(err error) bool {
-	return slices.Contains([]string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}, awsapi.Code(err))
-}
-
 func readRole(ctx context.Context, clients *awsapi.Clients, name string) (description, error) {
 	answer, err := clients.IAM.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
 	if err != nil || answer.Role == nil {
@@ -116,7 +111,7 @@ func readKey(ctx context.Context, clients *awsapi.Clients, name string) (descrip
 	found := description{tags: selector.Tags{}, names: []string{aws.ToString(key.KeyId), aws.ToString(key.Arn)}}
 	for pages := kms.NewListResourceTagsPaginator(clients.KMS, &kms.ListResourceTagsInput{KeyId: key.Arn}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
-		if IsDenied(err) {
+		if awsapi.IsDenied(err) {
 			return description{names: found.names, hidden: true}, nil
 		}
 		if err != nil {
