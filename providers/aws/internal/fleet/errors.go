@@ -64,6 +64,9 @@ func meaningOf(code string) meaning {
 	return refused
 }
 
+// IsQuota reports whether an error code says that a quota of the account is spent.
+func IsQuota(code string) bool { return meaningOf(code) == noQuota }
+
 func isUnknownProfile(code, message string) bool {
 	return code == "InvalidParameterValue" && strings.Contains(message, "Invalid IAM Instance Profile")
 }

@@ -72,6 +72,9 @@ func New(info types.InstanceTypeInfo, region string) (*Type, error) {
 	return t, nil
 }
 
+// VCPUs is the type's default count, which EC2's prices and quotas go by.
+func (t *Type) VCPUs() int { return int(t.vCPUs) }
+
 // CanHaveMemory reports whether a node of this type could really have that many bytes.
 func (t *Type) CanHaveMemory(bytes int64) bool {
 	advertised := t.memoryMiB * mebibyte

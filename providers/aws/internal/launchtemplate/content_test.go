@@ -184,12 +184,12 @@ func TestOneTemplateForEachReservation(t *testing.T) {
 			data, id := a.stored(t, template.Name).Data, template.CapacityReservationID
 			assertFields(t, "{capacityReservationPreference: capacity-reservations-only, capacityReservationTarget: {capacityReservationID: "+id+"}}",
 				data.CapacityReservationSpecification)
-			markets[id+" "+template.Zone] = ""
+			markets[id] = ""
 			if data.InstanceMarketOptions != nil {
-				markets[id+" "+template.Zone] = data.InstanceMarketOptions.MarketType
+				markets[id] = data.InstanceMarketOptions.MarketType
 			}
 		}
-		assert.Equal(t, map[string]string{"cr-1 a": "", "cr-2 b": "capacity-block", "cr-3 c": "interruptible-capacity-reservation"}, markets)
+		assert.Equal(t, map[string]string{"cr-1": "", "cr-2": "capacity-block", "cr-3": "interruptible-capacity-reservation"}, markets)
 	})
 }
 

@@ -66,6 +66,13 @@ func (m *Manager) Cluster(nameInAWS string) *Templates {
 	return m.clusters[nameInAWS]
 }
 
+// Forget stops looking after a cluster's templates, and leaves them in EC2.
+func (m *Manager) Forget(nameInAWS string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.clusters, nameInAWS)
+}
+
 func (m *Manager) registered() []*Templates {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -41,7 +41,7 @@ type variant struct {
 }
 
 type reservation struct {
-	id, zone             string
+	id                   string
 	block, interruptible bool
 }
 
@@ -98,7 +98,7 @@ func (l *launch) plan(request Request, names *nameCache) ([]plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		p := plan{variant: v, Template: Template{EFACount: v.efaCount, Zone: v.reservation.zone}}
+		p := plan{variant: v, Template: Template{EFACount: v.efaCount}}
 		p.LaunchTemplate = providers.LaunchTemplate{
 			Name:                  name,
 			InstanceTypes:         append(instanceTypes, byName[name].InstanceTypes...),
@@ -139,7 +139,7 @@ func (l *launch) group(instanceTypes []providers.InstanceType, efa bool) map[var
 func (l *launch) reservationOf(offering providers.Offering) (reservation, bool) {
 	for _, r := range l.Class.Reservations {
 		if r.ID == offering.Labels[keys.LabelReservationID] {
-			return reservation{id: r.ID, zone: r.Zone, block: r.Type == nodeclass.CapacityBlock, interruptible: r.Interruptible}, true
+			return reservation{id: r.ID, block: r.Type == nodeclass.CapacityBlock, interruptible: r.Interruptible}, true
 		}
 	}
 	return reservation{}, false

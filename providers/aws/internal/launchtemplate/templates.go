@@ -51,8 +51,6 @@ type Template struct {
 	providers.LaunchTemplate
 	// EFACount is how many EFA devices its instances have.
 	EFACount int
-	// Zone is set if the template works in one zone only: that of its capacity reservation.
-	Zone string
 }
 
 // Ensure returns the templates for a launch in the order of their names, and creates the missing

@@ -110,9 +110,8 @@ type PlacementGroup struct {
 	ID   string
 	Name string
 	// Strategy is cluster, spread or partition.
-	Strategy    string
-	SpreadLevel string
-	Partitions  int
+	Strategy   string
+	Partitions int
 }
 
 // AMIFor returns the image that an instance type with these labels boots.

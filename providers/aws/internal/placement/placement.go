@@ -84,7 +84,7 @@ func (f *Finder) list(ctx context.Context) ([]listed, error) {
 	for i, group := range answer.PlacementGroups {
 		groups[i] = listed{tags: selector.TagsOf(group.Tags), PlacementGroup: nodeclass.PlacementGroup{
 			ID: aws.ToString(group.GroupId), Name: aws.ToString(group.GroupName), Strategy: string(group.Strategy),
-			SpreadLevel: string(group.SpreadLevel), Partitions: int(aws.ToInt32(group.PartitionCount)),
+			Partitions: int(aws.ToInt32(group.PartitionCount)),
 		}}
 	}
 	slices.SortFunc(groups, func(a, b listed) int { return cmp.Compare(a.ID, b.ID) })

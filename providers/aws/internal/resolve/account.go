@@ -24,8 +24,9 @@ import (
 
 const (
 	defaultRefreshInterval = time.Minute
-	defaultMaxStale        = 15 * time.Minute
-	maxClasses             = 512
+	// maxStale is how long an answer of EC2's serves once it is no longer fresh, while refreshes fail.
+	maxStale   = 15 * time.Minute
+	maxClasses = 512
 )
 
 // AccountConfig is the settings of one account and region.
@@ -36,8 +37,6 @@ type AccountConfig struct {
 	// RefreshInterval is how long a listing is fresh, one minute by default. Answers that change
 	// less often last a multiple of it.
 	RefreshInterval time.Duration
-	// MaxStale is how long an answer of EC2's serves after that, while refreshes fail. The default is 15 minutes.
-	MaxStale time.Duration
 }
 
 // Account holds what the clusters of one account and region share.
@@ -57,7 +56,7 @@ func NewAccount(config AccountConfig) *Account {
 		Life:    config.Life,
 		Logger:  cmp.Or(config.Logger, zap.NewNop()),
 		Refresh: cmp.Or(config.RefreshInterval, defaultRefreshInterval),
-		Grace:   cmp.Or(config.MaxStale, defaultMaxStale),
+		Grace:   maxStale,
 	}
 	return &Account{
 		clients:      clients,
