@@ -183,7 +183,7 @@ func (c *Cache[K, V]) load(caller context.Context, e *entry[V], known *result[V]
 func (c *Cache[K, V]) run(life context.Context, known *result[V], number int, lookup Lookup[V]) *result[V] {
 	ctx, cancel := context.WithTimeout(life, loadTimeout)
 	defer cancel()
-	answer, err := lookup.Load(ctx)
+	answer, err := lifetime.Guard(func() (Answer[V], error) { return lookup.Load(ctx) })
 	if err != nil {
 		if known.err == nil && life.Err() == nil && time.Now().Before(known.servesUntil) {
 			c.config.Logger.Warn("refresh failed; serving the last answer",

@@ -81,6 +81,17 @@ func TestCallersShareALoadThatOutlivesTheFirst(t *testing.T) {
 	})
 }
 
+func TestAPanicFailsOnlyItsLoad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCounter(t)
+		_, err := c.cache.Get(t.Context(), "key", cache.Lookup[int64]{Load: func(context.Context) (cache.Answer[int64], error) {
+			panic("odd answer")
+		}})
+		require.ErrorContains(t, err, "odd answer")
+		c.expect(t, cache.Quick, 1)
+	})
+}
+
 func TestOnlyThoroughCallersWaitForARefresh(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCounter(t)
