@@ -20,6 +20,8 @@ type memoEntry[V any] struct {
 	idle  atomic.Bool
 	once  sync.Once
 	value V
+	// built stays false if the first build panicked.
+	built bool
 }
 
 // New returns a memo whose limit is that of a shares.Map.
@@ -34,7 +36,10 @@ func (m *Memo[K, V]) Get(key K, build func() V) V { return m.GetFor("", key, bui
 func (m *Memo[K, V]) GetFor(cluster string, key K, build func() V) V {
 	entry := m.entries.At(cluster, key, func() *memoEntry[V] { return &memoEntry[V]{} })
 	entry.idle.Store(false)
-	entry.once.Do(func() { entry.value = build() })
+	entry.once.Do(func() { entry.value, entry.built = build(), true })
+	if !entry.built {
+		return build()
+	}
 	return entry.value
 }
 

@@ -55,3 +55,9 @@ func TestPoolForgetsWhatNobodyHolds(t *testing.T) {
 		return len(p.values) == 0
 	}, time.Minute, 10*time.Millisecond)
 }
+
+func TestAPanicLeavesNoZeroValueBehind(t *testing.T) {
+	m := New[string, int](1)
+	require.Panics(t, func() { m.Get("key", func() int { panic("odd input") }) })
+	require.Equal(t, 7, m.Get("key", func() int { return 7 }))
+}
