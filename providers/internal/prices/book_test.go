@@ -80,11 +80,3 @@ func TestFileSpotPricesHoldUntilTheCloudAnswers(t *testing.T) {
 	_, known := book.Table().Spot(west)
 	require.False(t, known)
 }
-
-func TestLaterBookTakesOverTheMetrics(t *testing.T) {
-	registry := prometheus.NewRegistry()
-	config := prices.Config{Logger: zap.NewNop(), Metrics: registry, OnChange: func() {}}
-	prices.New(config).RecordOnDemand(map[string]float64{"a": 1}, nil)
-	prices.New(config).RecordOnDemand(nil, errOutage)
-	require.Equal(t, []string{"on-demand none"}, sourcesInUse(t, registry))
-}

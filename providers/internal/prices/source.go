@@ -1,8 +1,6 @@
 package prices
 
 import (
-	"errors"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 )
@@ -47,19 +45,12 @@ func newSourceReport(logger *zap.Logger, metrics prometheus.Registerer) *sourceR
 	return report
 }
 
-// gauge takes over the gauge of an earlier book, which an account that is opened again has left.
 func (r *sourceReport) gauge(metrics prometheus.Registerer, name, help string, labels ...string) *prometheus.GaugeVec {
 	gauge := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
 	if metrics == nil {
 		return gauge
 	}
-	err := metrics.Register(gauge)
-	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
-		if earlier, ok := taken.ExistingCollector.(*prometheus.GaugeVec); ok {
-			return earlier
-		}
-	}
-	if err != nil {
+	if err := metrics.Register(gauge); err != nil {
 		r.logger.Error("cannot export a price metric", zap.String("metric", name), zap.Error(err))
 	}
 	return gauge
