@@ -64,6 +64,16 @@ func (c *Client) Fleet() sawmillv1.FleetServiceClient {
 	return sawmillv1.NewFleetServiceClient(c.conn)
 }
 
+// NodeGroups returns the service that reads and changes pools in the cloud. Its errors are *Error.
+func (c *Client) NodeGroups() sawmillv1.NodeGroupServiceClient {
+	return sawmillv1.NewNodeGroupServiceClient(c.conn)
+}
+
+// Diagnostics returns the service that says what the server would do, and why. Its errors are *Error.
+func (c *Client) Diagnostics() sawmillv1.DiagnosticsServiceClient {
+	return sawmillv1.NewDiagnosticsServiceClient(c.conn)
+}
+
 // WaitConnected returns once the server is connected, or with an error when ctx ends.
 func (c *Client) WaitConnected(ctx context.Context) error {
 	for {

@@ -46,7 +46,7 @@ type Origin struct {
 
 type key struct{}
 
-// carried returns nil if ctx has no origin, or has been given another cause rank.
+// carried returns nil if ctx has no origin, or has been given another cause since.
 func carried(ctx context.Context) *Origin {
 	if o, ok := ctx.Value(key{}).(*Origin); ok && o.causes[0] == providers.CauseOf(ctx) {
 		return o

@@ -44,7 +44,7 @@ func byLowestPrice(types []providers.InstanceType) []providers.InstanceType {
 	}
 	ranks := make([]rank, len(types))
 	for i, candidate := range types {
-		ranks[i] = rank{LowestPrice(candidate), i}
+		ranks[i] = rank{lowestPrice(candidate), i}
 	}
 	slices.SortFunc(ranks, func(a, b rank) int {
 		if order := cmp.Compare(a.price, b.price); order != 0 {
@@ -59,8 +59,7 @@ func byLowestPrice(types []providers.InstanceType) []providers.InstanceType {
 	return sorted
 }
 
-// LowestPrice is the price of a type's cheapest offering.
-func LowestPrice(candidate providers.InstanceType) float64 {
+func lowestPrice(candidate providers.InstanceType) float64 {
 	lowest := math.Inf(1)
 	for _, offering := range candidate.Offerings {
 		lowest = min(lowest, offering.Price)
