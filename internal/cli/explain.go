@@ -19,6 +19,7 @@ import (
 	"sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/internal/cli/kubeview"
 	"sawmill.dev/sawmill/internal/cli/manifest"
+	"sawmill.dev/sawmill/internal/storedclaim"
 	"sawmill.dev/sawmill/internal/storedclass"
 	"sawmill.dev/sawmill/internal/suggest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
@@ -169,7 +170,7 @@ func (c *explainCommand) request(ctx context.Context, provider *sawmillv1.Provid
 	if err != nil {
 		return nil, err
 	}
-	request := &sawmillv1.ExplainLaunchRequest{NodeClaim: kubeview.ClaimMessage(claim), InstanceType: c.instanceType}
+	request := &sawmillv1.ExplainLaunchRequest{NodeClaim: storedclaim.Message(claim), InstanceType: c.instanceType}
 	request.NodeClaim.Uid = cmp.Or(string(claim.UID), "explained")
 	maps.Copy(request.GetNodeClaim().GetRequests(), c.requests)
 	if request.NodeClass, err = storedclass.Message(class); err != nil {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"sawmill.dev/sawmill/internal/storedclaim"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -41,25 +42,6 @@ func WidestClaim(pool *karpv1.NodePool) *karpv1.NodeClaim {
 	return claim
 }
 
-// ClaimMessage has what selection and drift read of a claim.
-func ClaimMessage(claim *karpv1.NodeClaim) *sawmillv1.NodeClaim {
-	message := &sawmillv1.NodeClaim{
-		Name: claim.Name, Uid: string(claim.UID), Labels: claim.Labels, Annotations: claim.Annotations, Requests: map[string]string{},
-		ProviderId: claim.Status.ProviderID, ImageId: claim.Status.ImageID, Managed: true,
-	}
-	for name, quantity := range claim.Spec.Resources.Requests {
-		message.Requests[string(name)] = quantity.String()
-	}
-	for _, need := range claim.Spec.Requirements {
-		requirement := &sawmillv1.Requirement{Key: need.Key, Operator: string(need.Operator), Values: need.Values}
-		if need.MinValues != nil {
-			requirement.MinValues = int32(*need.MinValues)
-		}
-		message.Requirements = append(message.Requirements, requirement)
-	}
-	return message
-}
-
 // PreviewDrift has the server judge any number of claims, which it puts in the request. nodes is by provider ID.
 func PreviewDrift(
 	ctx context.Context, server sawmillv1.DiagnosticsServiceClient, request *sawmillv1.PreviewDriftRequest,
@@ -70,7 +52,7 @@ func PreviewDrift(
 		batch := claims[:min(len(claims), claimsPerPreview)]
 		claims, request.Claims = claims[len(batch):], nil
 		for i := range batch {
-			claim := ClaimMessage(&batch[i])
+			claim := storedclaim.Message(&batch[i])
 			// Drift reads none, and they may list hundreds of types.
 			claim.Requirements = nil
 			request.Claims = append(request.Claims, &sawmillv1.LaunchedClaim{NodeClaim: claim, Node: nodes[claim.GetProviderId()]})

@@ -12,6 +12,7 @@ import (
 	"sawmill.dev/sawmill/client"
 	"sawmill.dev/sawmill/internal/cli/kubeview"
 	"sawmill.dev/sawmill/internal/plural"
+	"sawmill.dev/sawmill/internal/storedclaim"
 	"sawmill.dev/sawmill/internal/storedclass"
 	"sawmill.dev/sawmill/internal/suggest"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
@@ -152,7 +153,7 @@ func (r rehearsal) readyMessage(ctx context.Context, class *unstructured.Unstruc
 
 func (r rehearsal) judgeRequirements(ctx context.Context, pool *karpv1.NodePool, class *sawmillv1.NodeClass) {
 	subject, fix := "NodePool "+pool.Name, `"sawmillctl explain nodepool `+pool.Name+`" shows what rules each type out`
-	claim := kubeview.ClaimMessage(kubeview.WidestClaim(pool))
+	claim := storedclaim.Message(kubeview.WidestClaim(pool))
 	claim.Uid = "explained"
 	if r.controller.value("MIN_VALUES_POLICY") == "BestEffort" {
 		for _, requirement := range claim.GetRequirements() {

@@ -13,6 +13,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"sawmill.dev/sawmill/internal/storedclaim"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -26,29 +27,13 @@ var reasonPattern = regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
 
 // Claim returns a claim's message, without its age.
 func Claim(claim *karpv1.NodeClaim) *sawmillv1.NodeClaim {
-	message := &sawmillv1.NodeClaim{
-		Name:          claim.Name,
-		Uid:           string(claim.UID),
-		Labels:        claim.Labels,
-		Annotations:   claim.Annotations,
-		Requests:      Quantities(claim.Spec.Resources.Requests),
-		Taints:        taints(claim.Spec.Taints),
-		StartupTaints: taints(claim.Spec.StartupTaints),
-		ProviderId:    claim.Status.ProviderID,
-		ImageId:       claim.Status.ImageID,
-		Managed:       true,
-	}
-	for _, r := range claim.Spec.Requirements {
-		requirement := &sawmillv1.Requirement{Key: r.Key, Operator: string(r.Operator), Values: r.Values}
-		if r.MinValues != nil {
-			requirement.MinValues = int32(*r.MinValues)
-		}
-		message.Requirements = append(message.Requirements, requirement)
-	}
+	message := storedclaim.Message(claim)
+	message.Taints, message.StartupTaints = Taints(claim.Spec.Taints), Taints(claim.Spec.StartupTaints)
 	return message
 }
 
-func taints(taints []corev1.Taint) []*sawmillv1.Taint {
+// Taints returns the taints' messages, or nil for none.
+func Taints(taints []corev1.Taint) []*sawmillv1.Taint {
 	var messages []*sawmillv1.Taint
 	for _, taint := range taints {
 		messages = append(messages, &sawmillv1.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})

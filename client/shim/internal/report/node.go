@@ -19,6 +19,7 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
+	"sawmill.dev/sawmill/client/shim/internal/convert"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -48,9 +49,7 @@ func (m *moment) nodeState(ctx context.Context, node *state.StateNode) *sawmillv
 	for key, value := range node.Annotations() {
 		out.Annotations[key] = cut(value, maxAnnotationBytes)
 	}
-	for _, taint := range node.Taints() {
-		out.Taints = append(out.Taints, &sawmillv1.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
-	}
+	out.Taints = convert.Taints(node.Taints())
 	var pods []*corev1.Pod
 	if node.Node != nil {
 		pods = m.pods[node.Node.Name]
