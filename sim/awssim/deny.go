@@ -5,11 +5,14 @@ import (
 	"strings"
 
 	"sawmill.dev/sawmill/sim/awssim/internal/wire"
+	"sawmill.dev/sawmill/sim/internal/faults"
 )
 
 // Deny takes IAM actions, such as ec2:CreateFleet, from every caller until cancel is called.
 // Calls and dry runs of them are refused, and IAM's simulation finds no policy that allows them.
-func (c *Cloud) Deny(actions ...string) (cancel func()) { return register(c, &c.denials, &actions) }
+func (c *Cloud) Deny(actions ...string) (cancel func()) {
+	return faults.Register(&c.mu, &c.denials, &actions)
+}
 
 func (c *Cloud) denies(action string) bool {
 	c.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sawmill.dev/sawmill/sim/awssim/internal/wire"
+	"sawmill.dev/sawmill/sim/internal/faults"
 )
 
 var errDropped = wire.Errorf("ConnectionDropped", "The connection was cut.")
@@ -57,7 +58,7 @@ type Fault struct {
 }
 
 // Inject adds a fault, and returns a function that removes it. The oldest fault that applies wins.
-func (c *Cloud) Inject(fault Fault) (cancel func()) { return register(c, &c.faults, &fault) }
+func (c *Cloud) Inject(fault Fault) (cancel func()) { return faults.Register(&c.mu, &c.faults, &fault) }
 
 // InjectFleetFault makes fleets fall short inside an HTTP 200. It never hits a dry run or a repeated token.
 func (c *Cloud) InjectFleetFault(fault FleetFault) (cancel func()) {
@@ -66,24 +67,15 @@ func (c *Cloud) InjectFleetFault(fault FleetFault) (cancel func()) {
 
 // Intercept calls hook in both phases of every API call, on the call's goroutine and with
 // no lock held. It may block, and may use the Cloud.
-func (c *Cloud) Intercept(hook func(Call)) (cancel func()) { return register(c, &c.hooks, &hook) }
+func (c *Cloud) Intercept(hook func(Call)) (cancel func()) {
+	return faults.Register(&c.mu, &c.hooks, &hook)
+}
 
 // Calls counts the API calls by action, with failures. Dry runs count apart, as "CreateFleet (dry run)".
 func (c *Cloud) Calls() map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return maps.Clone(c.calls)
-}
-
-func register[T any](c *Cloud, list *[]*T, item *T) (cancel func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	*list = append(*list, item)
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		*list = slices.DeleteFunc(*list, func(other *T) bool { return other == item })
-	}
 }
 
 func (c *Cloud) count(call Call) {
@@ -109,19 +101,9 @@ func (c *Cloud) intercept(call Call) {
 func (c *Cloud) nextFault(call Call) *Fault {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for i, fault := range c.faults {
-		switch {
-		case cmp.Or(fault.Action, call.Action) != call.Action, fault.When != nil && !fault.When(call):
-		case fault.Skip > 0:
-			fault.Skip--
-		default:
-			if fault.Times--; fault.Times == 0 {
-				c.faults = slices.Delete(c.faults, i, i+1)
-			}
-			return new(*fault)
-		}
-	}
-	return nil
+	return faults.Next(&c.faults, func(f *Fault) (bool, *int, *int) {
+		return cmp.Or(f.Action, call.Action) == call.Action && (f.When == nil || f.When(call)), &f.Skip, &f.Times
+	})
 }
 
 func (f *Fault) failure() error {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"sawmill.dev/sawmill/sim/internal/faults"
 )
 
 // The capacity types, as Karpenter spells them.
@@ -57,7 +59,7 @@ type LaunchFault struct {
 
 // FailLaunch adds a fault, and returns a function that removes it. The oldest fault that applies wins.
 func (c *Cloud) FailLaunch(fault LaunchFault) (cancel func()) {
-	return register(c, &c.launchFaults, &fault)
+	return faults.Register(&c.mu, &c.launchFaults, &fault)
 }
 
 // SetCapacity lets a pool launch only so many more VMs; the rest fail late, with ZonalAllocationFailed or
@@ -91,12 +93,7 @@ func (c *Cloud) covers(p Pool, v *vm) bool {
 }
 
 func (c *Cloud) nextLaunchFault(v *vm) *LaunchFault {
-	for _, f := range c.launchFaults {
-		if c.covers(f.Pool, v) && strikes(&f.Skip, &f.Times) {
-			return f
-		}
-	}
-	return nil
+	return faults.Next(&c.launchFaults, func(f *LaunchFault) (bool, *int, *int) { return c.covers(f.Pool, v), &f.Skip, &f.Times })
 }
 
 // admitLaunch returns what refuses a VM's PUT at once.

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"sawmill.dev/sawmill/sim/internal/faults"
 )
 
 const authorizationVersion = "2022-04-01"
@@ -11,7 +13,7 @@ const authorizationVersion = "2022-04-01"
 // Deny takes actions, such as Microsoft.Compute/virtualMachines/write, out of the caller's role until
 // cancel is called. The listing of permissions shows it, and calls that are such an action are refused.
 func (c *Cloud) Deny(actions ...string) (cancel func()) {
-	unlist := register(c, &c.denials, &actions)
+	unlist := faults.Register(&c.mu, &c.denials, &actions)
 	allow := c.Inject(Fault{
 		Code: "AuthorizationFailed", Status: http.StatusForbidden, Message: "The client does not have authorization to perform the action.",
 		When: func(call Call) bool {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"sawmill.dev/sawmill/sim/internal/faults"
 )
 
 var errDropped = failure(http.StatusBadGateway, "ConnectionDropped", "The connection was cut.")
@@ -59,28 +61,19 @@ type Fault struct {
 }
 
 // Inject adds a fault, and returns a function that removes it. The oldest fault that applies wins.
-func (c *Cloud) Inject(fault Fault) (cancel func()) { return register(c, &c.faults, &fault) }
+func (c *Cloud) Inject(fault Fault) (cancel func()) { return faults.Register(&c.mu, &c.faults, &fault) }
 
 // Intercept calls hook in both phases of every API call but those for tokens, on the call's
 // goroutine and with no lock held. It may block, and may use the Cloud.
-func (c *Cloud) Intercept(hook func(Call)) (cancel func()) { return register(c, &c.hooks, &hook) }
+func (c *Cloud) Intercept(hook func(Call)) (cancel func()) {
+	return faults.Register(&c.mu, &c.hooks, &hook)
+}
 
 // Calls counts the API calls by action, with failures. Token requests count as Token.
 func (c *Cloud) Calls() map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return maps.Clone(c.calls)
-}
-
-func register[T any](c *Cloud, list *[]*T, item *T) (cancel func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	*list = append(*list, item)
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		*list = slices.DeleteFunc(*list, func(other *T) bool { return other == item })
-	}
 }
 
 func (c *Cloud) count(action string) {
@@ -102,28 +95,9 @@ func (c *Cloud) intercept(call Call) {
 func (c *Cloud) nextFault(call Call) *Fault {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, f := range c.faults {
-		if cmp.Or(f.Action, call.Action) == call.Action && (f.When == nil || f.When(call)) && strikes(&f.Skip, &f.Times) {
-			return new(*f)
-		}
-	}
-	return nil
-}
-
-// strikes counts a match against a fault, whose times turn negative once it is spent.
-func strikes(skip, times *int) bool {
-	switch {
-	case *times < 0:
-		return false
-	case *skip > 0:
-		*skip--
-		return false
-	case *times == 1:
-		*times = -1
-	case *times > 1:
-		*times--
-	}
-	return true
+	return faults.Next(&c.faults, func(f *Fault) (bool, *int, *int) {
+		return cmp.Or(f.Action, call.Action) == call.Action && (f.When == nil || f.When(call)), &f.Skip, &f.Times
+	})
 }
 
 func (f *Fault) answer(r *request) error {

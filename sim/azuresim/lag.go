@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"sawmill.dev/sawmill/sim/internal/faults"
 )
 
 // Lag is how long after a VM's or a Machine's creation each read still lacks it. Writes see it at once.
@@ -20,7 +22,7 @@ type Lag struct {
 // Delay adds a lag, and returns a function that ends it at once.
 func (c *Cloud) Delay(lag Lag) (cancel func()) {
 	lag.Since = cmp.Or(lag.Since, time.Now())
-	return register(c, &c.lags, &lag)
+	return faults.Register(&c.mu, &c.lags, &lag)
 }
 
 func (c *Cloud) lagging(created time.Time, of func(*Lag) time.Duration) bool {

@@ -1,6 +1,6 @@
 package ec2
 
-import "slices"
+import "sawmill.dev/sawmill/sim/internal/faults"
 
 // FleetFault makes fleets fall short inside an HTTP 200.
 type FleetFault struct {
@@ -17,27 +17,10 @@ type FleetFault struct {
 
 // InjectFleetFault adds a fault, and returns a function that removes it.
 func (s *Service) InjectFleetFault(fault FleetFault) (cancel func()) {
-	s.lock()
-	defer s.unlock()
-	s.fleetFaults = append(s.fleetFaults, &fault)
-	return func() {
-		s.lock()
-		defer s.unlock()
-		s.fleetFaults = slices.DeleteFunc(s.fleetFaults, func(f *FleetFault) bool { return f == &fault })
-	}
+	return faults.Register(&s.mu, &s.fleetFaults, &fault)
 }
 
 // nextFleetFault returns the fault that hits this fleet, or one that does nothing.
 func (s *Service) nextFleetFault() FleetFault {
-	for i, fault := range s.fleetFaults {
-		if fault.Skip > 0 {
-			fault.Skip--
-			continue
-		}
-		if fault.Times--; fault.Times == 0 {
-			s.fleetFaults = slices.Delete(s.fleetFaults, i, i+1)
-		}
-		return *fault
-	}
-	return FleetFault{}
+	return valueOf(faults.Next(&s.fleetFaults, func(f *FleetFault) (bool, *int, *int) { return true, &f.Skip, &f.Times }))
 }
