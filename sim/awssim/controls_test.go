@@ -83,6 +83,15 @@ func TestFaultSkipsThenStrikes(t *testing.T) {
 	require.Empty(t, code(a.ec2.DescribeSubnets(t.Context(), nil)))
 }
 
+func TestDeniedCallSpendsNoFault(t *testing.T) {
+	a := start(t)
+	a.Inject(awssim.Fault{Times: 1})
+	allow := a.Deny("ec2:DescribeSubnets")
+	require.Equal(t, "UnauthorizedOperation", code(a.ec2.DescribeSubnets(t.Context(), nil)))
+	allow()
+	require.Equal(t, "InternalError", code(a.ec2.DescribeSubnets(t.Context(), nil)))
+}
+
 func TestFaultMayFollowTheEffect(t *testing.T) {
 	for name, tc := range map[string]struct {
 		fault    awssim.Fault

@@ -97,7 +97,10 @@ func (c *Cloud) perform(ctx context.Context, service string, request *wire.Reque
 	if !c.delay() {
 		return nil, wire.Errorf("Unavailable", "The simulator is closed.")
 	}
-	fault := cmp.Or(c.denial(call), c.nextFault(call))
+	fault := c.denial(call)
+	if fault == nil {
+		fault = c.nextFault(call)
+	}
 	if fault == nil || fault.AfterEffect {
 		body, err = c.apis[service].Operations[request.Action](ctx, request)
 	}
