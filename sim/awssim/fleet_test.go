@@ -208,3 +208,13 @@ func TestEverySpotTypeLaunchesWhereItIsOffered(t *testing.T) {
 		require.Equal(t, []string{"Unsupported"}, slices.Compact(codes), "only the zones that lack a type refuse it")
 	}
 }
+
+func TestCopiesLiftNoShortage(t *testing.T) {
+	a := start(t)
+	original := a.launch(1)[0]
+	require.NoError(t, a.SetCapacity(awssim.Pool{InstanceType: "m5.large"}, 0))
+	require.NoError(t, a.CopyInstance(original, make([]map[string]string, 2)))
+	ids, codes := a.run(a.m5Fleet(1))
+	require.Empty(t, ids)
+	require.Equal(t, []string{"InsufficientInstanceCapacity"}, codes)
+}

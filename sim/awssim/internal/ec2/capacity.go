@@ -84,7 +84,7 @@ func (s *Service) checkPool(p *plan) error {
 		return wire.Errorf("VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit of %d allows.", quota)
 	}
 	for limited, remaining := range s.capacity {
-		if remaining == 0 && limited.covers(pool) {
+		if remaining <= 0 && limited.covers(pool) {
 			return wire.Errorf("InsufficientInstanceCapacity",
 				"We currently do not have sufficient %s capacity in the Availability Zone you requested (%s).", pool.InstanceType, pool.Zone)
 		}
