@@ -218,3 +218,13 @@ func TestCopiesLiftNoShortage(t *testing.T) {
 	require.Empty(t, ids)
 	require.Equal(t, []string{"InsufficientInstanceCapacity"}, codes)
 }
+
+func TestFleetNamesTheVersionThatItLaunched(t *testing.T) {
+	a := start(t)
+	require.NoError(t, a.AddGroup(awssim.Group{Name: "workers", Cluster: "blue"}))
+	must(a.AddGroupVersion("workers", awssim.GroupTemplate{}))(t)
+	in := a.m5Fleet(1)
+	in.LaunchTemplateConfigs[0].LaunchTemplateSpecification.LaunchTemplateName = new("workers")
+	out := must(a.ec2.CreateFleet(t.Context(), in))(t)
+	require.Equal(t, "2", *out.Instances[0].LaunchTemplateAndOverrides.LaunchTemplateSpecification.Version)
+}

@@ -211,5 +211,5 @@ func (s *Service) launchCandidate(f *fleet, c *candidate, count int) error {
 
 // view names the template as EC2's answers do: by ID and version number, not by name.
 func (c *candidate) view() templateAndOverride {
-	return templateAndOverride{templateVersionRef{templateRef{LaunchTemplateID: c.template.ID}, "1"}, c.Override}
+	return templateAndOverride{templateVersionRef{templateRef{LaunchTemplateID: c.template.ID}, strconv.Itoa(c.template.number)}, c.Override}
 }
