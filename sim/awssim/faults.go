@@ -25,13 +25,13 @@ const (
 
 // Call is an API call as a hook sees it. It is read-only.
 type Call struct {
-	// Service is ec2, iam, sts, ssm, pricing, eks or sqs.
+	// Service is named as in a signature, such as ec2, iam or autoscaling.
 	Service, Action string
 	Phase           Phase
 	// Caller is the ARN of the principal that signed it.
 	Caller string
 	DryRun bool
-	// Params holds the parameters of EC2, IAM, STS and EKS. The others send JSON in Body.
+	// SSM, KMS, Pricing and SQS send JSON in Body. Params holds the parameters of the others.
 	Params url.Values
 	Body   []byte
 	// ErrorCode is set, in the After phase, if the call failed.

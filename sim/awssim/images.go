@@ -15,9 +15,6 @@ const AmazonAccountID = ec2.AmazonAccountID
 // AddImage makes or replaces an AMI and returns its ID.
 func (c *Cloud) AddImage(image Image) string { return c.ec2.AddImage(image) }
 
-// RemoveImage deregisters an AMI.
-func (c *Cloud) RemoveImage(id string) { c.ec2.RemoveImage(id) }
-
 // DeprecateImage sets the time at which an AMI is deprecated.
 func (c *Cloud) DeprecateImage(id string, at time.Time) error { return c.ec2.DeprecateImage(id, at) }
 

@@ -22,9 +22,6 @@ func (c *Cloud) SetFreeAddresses(subnetID string, free int) error {
 // AddSecurityGroup makes a security group and returns its ID.
 func (c *Cloud) AddSecurityGroup(group SecurityGroup) string { return c.ec2.AddSecurityGroup(group) }
 
-// RemoveSecurityGroup deletes a security group, even one that is in use.
-func (c *Cloud) RemoveSecurityGroup(id string) { c.ec2.RemoveSecurityGroup(id) }
-
 // AddSnapshot makes an EBS snapshot and returns its ID, which is made up if id is blank.
 func (c *Cloud) AddSnapshot(id string, sizeGiB int) string { return c.ec2.AddSnapshot(id, sizeGiB) }
 

@@ -15,14 +15,14 @@ var (
 // throttled makes all of a JSON service's actions draw on one bucket.
 func (c *Cloud) throttled(api wire.API, bucket wire.Bucket) wire.API {
 	var mu sync.Mutex
-	buckets := wire.Buckets{Off: c.config.Unthrottled}
+	buckets := wire.Buckets{Off: c.config.Unthrottled, Code: "ThrottlingException"}
 	for action, operation := range api.Operations {
 		api.Operations[action] = func(ctx context.Context, request *wire.Request) ([]byte, error) {
 			mu.Lock()
 			err := buckets.Take(bucket)
 			mu.Unlock()
 			if err != nil {
-				return nil, wire.Errorf("ThrottlingException", "Rate exceeded")
+				return nil, err
 			}
 			return operation(ctx, request)
 		}

@@ -47,13 +47,6 @@ func (s *Service) AddImage(image Image) string {
 	return image.ID
 }
 
-// RemoveImage deregisters an image.
-func (s *Service) RemoveImage(id string) {
-	s.lock()
-	defer s.unlock()
-	delete(s.images, id)
-}
-
 // DeprecateImage sets the time at which an image is deprecated.
 func (s *Service) DeprecateImage(id string, at time.Time) error {
 	s.lock()

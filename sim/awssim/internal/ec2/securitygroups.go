@@ -25,13 +25,6 @@ func (s *Service) AddSecurityGroup(group SecurityGroup) string {
 	return group.ID
 }
 
-// RemoveSecurityGroup deletes a security group, even one that is in use.
-func (s *Service) RemoveSecurityGroup(id string) {
-	s.lock()
-	defer s.unlock()
-	delete(s.securityGroups, id)
-}
-
 var securityGroupKind = kind[*SecurityGroup]{
 	noun: "security group", prefix: "sg-", notFound: "InvalidGroup.NotFound", malformed: "InvalidGroupId.Malformed",
 	minPage: 5, maxPage: 1000, pagesExcludeIDs: true,

@@ -9,7 +9,7 @@ type Bucket struct {
 	Refill rate.Limit
 }
 
-// Buckets throttles a query service other than EC2. It is not safe for concurrent use.
+// Buckets throttles a service other than EC2. It is not safe for concurrent use.
 type Buckets struct {
 	Off bool
 	// Code is the error code of a throttled call.
