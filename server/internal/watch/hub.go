@@ -2,11 +2,12 @@
 package watch
 
 import (
+	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/providers"
@@ -60,20 +61,34 @@ type Hub struct {
 }
 
 // Serve sends changes until ctx ends or send fails. While send blocks, only the newest state is kept.
-func (h *Hub) Serve(ctx context.Context, subscription Subscription, send func(*pb.WatchResponse) error) error {
+func (h *Hub) Serve(ctx context.Context, subscription Subscription, send func(*pb.WatchResponse) error) (err error) {
 	s := newStream(&h.history, subscription, send)
 	defer s.rememberHeld()
-	var followers sync.WaitGroup
-	defer followers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	followers, ctx := errgroup.WithContext(ctx)
+	defer func() {
+		cancel()
+		err = cmp.Or(followers.Wait(), err)
+	}()
+	// The interceptors do not see these goroutines, and a panic in one must end only its stream.
+	start := func(follower func()) {
+		followers.Go(func() (fault error) {
+			defer func() {
+				if panicked := recover(); panicked != nil {
+					fault = apierror.Recovered(subscription.Logger, panicked)
+				}
+			}()
+			follower()
+			return nil
+		})
+	}
 
 	for _, class := range s.classes {
 		if class.Invalid != nil {
 			s.offer(class, &state{err: class.Invalid})
 			continue
 		}
-		followers.Go(func() {
+		start(func() {
 			follow(ctx, subscription.Source, func() {
 				if read := h.read(ctx, subscription, class.NodeClass); ctx.Err() == nil {
 					s.offer(class, read)
@@ -82,10 +97,10 @@ func (h *Hub) Serve(ctx context.Context, subscription Subscription, send func(*p
 		})
 	}
 	if subscription.Events {
-		followers.Go(func() { follow(ctx, subscription.Source, s.offerEvents) })
+		start(func() { follow(ctx, subscription.Source, s.offerEvents) })
 	}
 	if subscription.Headroom != nil {
-		followers.Go(func() { subscription.Headroom(ctx, s.offerHeadroom) })
+		start(func() { subscription.Headroom(ctx, s.offerHeadroom) })
 	}
 	return s.run(ctx)
 }

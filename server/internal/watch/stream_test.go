@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	pb "sawmill.dev/sawmill/proto/sawmill/v1"
 	"sawmill.dev/sawmill/providers"
@@ -72,6 +73,12 @@ func TestOneBadClassHoldsNoOtherBack(t *testing.T) {
 		time.Sleep(catalogTimeout)
 		require.Equal(t, "hangs", only(t, c.receive()).GetFailure().GetName())
 	})
+}
+
+func TestAPanicBesideTheStreamEndsOnlyIt(t *testing.T) {
+	subscription := Subscription{Logger: zap.NewNop(), Headroom: func(context.Context, func(*pb.Headroom)) { panic("boom") }}
+	err := new(Hub).Serve(t.Context(), subscription, func(*pb.WatchResponse) error { return nil })
+	require.ErrorContains(t, err, "a fault of its own")
 }
 
 func TestPollingFindsWhatOnlyTheCloudKnows(t *testing.T) {
