@@ -144,6 +144,16 @@ func TestOnlyOldCollectableMachinesAreCollected(t *testing.T) {
 	}
 }
 
+func TestOnlyTheOrphanThatWasJudgedIsDeleted(t *testing.T) {
+	h := start(t)
+	orphan := providers.Instance{Collectable: true, ClaimUID: "judged", LaunchedAt: time.Now().Add(-time.Hour)}
+	h.blue.set(func(a *answers) { a.instances = []providers.Instance{orphan} })
+	_, err := h.Delete(t.Context(), &pb.DeleteRequest{Cluster: "blue", ProviderId: "p", Orphaned: true})
+	require.NoError(t, err)
+	calls := h.blue.received()
+	require.Equal(t, call{"Delete", []any{providers.InstanceRef{ProviderID: "p", ClaimUID: "judged"}}}, calls[len(calls)-1])
+}
+
 func TestListPagesOverOneSnapshot(t *testing.T) {
 	h := start(t)
 	var want []string

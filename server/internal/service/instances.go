@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -73,6 +74,8 @@ func (s *provisioning) collect(ctx context.Context, cluster *tenancy.Cluster, re
 		s.Logger.Info("collecting an orphan", zap.String("cluster", cluster.Name),
 			zap.String("providerId", ref.ProviderID), zap.String("claimUid", instance.ClaimUID))
 	}
+	// On some clouds provider IDs recur, and the next machine may have a claim.
+	ref.ClaimUID = cmp.Or(instance.ClaimUID, ref.ClaimUID)
 	return cluster.Provider.Delete(ctx, ref)
 }
 
