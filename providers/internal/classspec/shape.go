@@ -119,7 +119,10 @@ func FieldsOf(object reflect.Type) map[string]reflect.StructField {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			maps.Copy(fields, FieldsOf(field.Type))
+			for name, inlined := range FieldsOf(field.Type) {
+				inlined.Index = slices.Concat(field.Index, inlined.Index)
+				fields[name] = inlined
+			}
 		case name != "" && name != "-":
 			fields[name] = field
 		}
