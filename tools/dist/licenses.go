@@ -29,10 +29,11 @@ func gatherLicenses(ctx context.Context, target platform) (file, error) {
 			return file{}, fmt.Errorf("the licence of %s: %w", module, err)
 		}
 		text = fmt.Appendf(text, "======== %s\n\n", module)
+		entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return entry.IsDir() || !licenseFile.MatchString(entry.Name()) })
+		if len(entries) == 0 {
+			return file{}, fmt.Errorf("%s has no licence file; if %s holds one under another name, add that to licenseFile", module, dir)
+		}
 		for _, entry := range entries {
-			if entry.IsDir() || !licenseFile.MatchString(entry.Name()) {
-				continue
-			}
 			content, err := os.ReadFile(filepath.Join(dir, entry.Name()))
 			if err != nil {
 				return file{}, err
