@@ -46,7 +46,7 @@ func newAWS(id string, clusters []string, seed uint64, record *history) (_ *awsA
 			return nil, err
 		}
 	}
-	a.entry.cloud, a.entry.launchOf = a.cloud, a.launchOf
+	a.entry.cloud, a.entry.launches = a.cloud, a.recordLaunch
 	a.entry.open((*httptest.Server).Start)
 	return a, nil
 }
@@ -68,17 +68,17 @@ func (a *awsAccount) configure(config *clouds.ServerConfig, replica int) {
 
 func (a *awsAccount) nodeClass(cluster string) *sawmillv1.NodeClass { return classes.EC2(cluster) }
 
-func (a *awsAccount) launchOf(_ *http.Request, body []byte) (*launch, bool) {
+func (a *awsAccount) recordLaunch(_ *http.Request, body []byte, call *launch) bool {
 	params, _ := url.ParseQuery(string(body)) // Some services send JSON.
 	if params.Get("Action") != "CreateFleet" || params.Has("DryRun") {
-		return nil, false
+		return false
 	}
 	token := params.Get("ClientToken")
-	call := &launch{hide: func() func() { return a.hide(token) }}
+	call.hide = func() func() { return a.hide(token) }
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.launches[token] = append(a.launches[token], call)
-	return call, true
+	return true
 }
 
 func (a *awsAccount) hide(token string) (show func()) {

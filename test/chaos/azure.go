@@ -44,9 +44,9 @@ func newAzure(clusters []string, seed uint64, dir string) (*azureAccount, error)
 		}
 	}
 	a.cloud, a.entry.cloud = cloud, cloud
-	a.entry.launchOf = func(r *http.Request, _ []byte) (*launch, bool) {
+	a.entry.launches = func(r *http.Request, _ []byte, _ *launch) bool {
 		collection := strings.ToLower(path.Base(path.Dir(r.URL.Path)))
-		return &launch{}, r.Header.Get("If-None-Match") == "*" && slices.Contains([]string{"virtualmachines", "machines"}, collection)
+		return r.Header.Get("If-None-Match") == "*" && slices.Contains([]string{"virtualmachines", "machines"}, collection)
 	}
 	a.entry.open(func(door *httptest.Server) {
 		door.EnableHTTP2 = true

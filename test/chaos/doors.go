@@ -14,8 +14,8 @@ import (
 // doors gives each replica an endpoint of its own for one cloud, which tells who makes each call.
 type doors struct {
 	cloud http.Handler
-	// launchOf recognises a call that launches machines.
-	launchOf func(r *http.Request, body []byte) (*launch, bool)
+	// launches recognises a call that launches machines, and may keep its record.
+	launches func(r *http.Request, body []byte, call *launch) bool
 
 	servers    [replicaCount]*httptest.Server
 	lastCaller atomic.Int32
@@ -53,12 +53,11 @@ func (d *doors) serve(replica int, w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	d.lastCaller.Store(int32(replica))
-	call, launches := d.launchOf(r, body)
-	if !launches {
+	call := &launch{replica: replica, arrived: time.Now()}
+	if !d.launches(r, body, call) {
 		d.cloud.ServeHTTP(w, r)
 		return
 	}
-	call.replica, call.arrived = replica, time.Now()
 	caught := d.trap.Swap(nil)
 	if caught == nil {
 		d.cloud.ServeHTTP(w, r)
