@@ -125,7 +125,7 @@ func (c *Client) getClass(ctx context.Context, kind schema.GroupVersionKind, nam
 	class.SetGroupVersionKind(kind)
 	switch err := persist(ctx, func() error { return c.config.Kube.Get(ctx, client.ObjectKey{Name: name}, class) }); {
 	case apierrors.IsNotFound(err):
-		return nil, nil //nolint:nilnil // Absence is an answer.
+		return nil, nil // Absence is an answer.
 	case err != nil:
 		return nil, fmt.Errorf("reading the %s %q: %w", kind.Kind, name, err)
 	}

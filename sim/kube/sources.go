@@ -51,7 +51,7 @@ func (f finder) build(ctx context.Context, b bundle, dir string) error {
 
 // findToolModule looks for Sawmill's source tree around this file, then around the working directory.
 func findToolModule(name string) (string, error) {
-	_, thisFile, _, _ := runtime.Caller(0) //nolint:dogsled // Only the file matters.
+	_, thisFile, _, _ := runtime.Caller(0) // Only the file matters.
 	workingDir, _ := os.Getwd()
 	for _, dir := range []string{filepath.Dir(thisFile), workingDir} {
 		for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

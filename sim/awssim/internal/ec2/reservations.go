@@ -164,7 +164,7 @@ func (s *Service) reservationFor(p *plan) (*reservation, error) {
 	}
 	preference := valueOf(p.data.CapacityReservationSpecification).CapacityReservationPreference
 	if preference == preferNone {
-		return nil, nil //nolint:nilnil // Most instances use no reservation.
+		return nil, nil // Most instances use no reservation.
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.reservations)) {
 		if r := s.reservations[id]; r.Open && r.usable() && r.fits(p) && r.used < r.Count {
@@ -174,7 +174,7 @@ func (s *Service) reservationFor(p *plan) (*reservation, error) {
 	if preference == preferReservationsOnly {
 		return nil, reservationFull()
 	}
-	return nil, nil //nolint:nilnil // As above.
+	return nil, nil
 }
 
 func reservationFull() error {
