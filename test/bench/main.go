@@ -24,7 +24,7 @@ import (
 // row is one line of the table of targets.
 type row struct {
 	name string
-	// waits is set for a row that counts calls while it waits. Such rows run side by side.
+	// waits is set for a row that counts calls while it waits. Such rows may run side by side.
 	waits bool
 	// stagger, if set, lets the runs of such a row overlap: each starts this long after the one before.
 	stagger time.Duration
@@ -33,7 +33,7 @@ type row struct {
 }
 
 var rows = []row{
-	{name: "idle", waits: true, stagger: 6 * time.Minute, work: idleWork, measure: measureIdle},
+	{name: "idle", waits: true, work: idleWork, measure: measureIdle},
 	{name: "burst", work: burstWork, measure: measureBurst},
 	{name: "burst-unmetered", work: unmeteredBurstWork, measure: measureUnmeteredBurst},
 	{name: "single", work: singleWork, measure: measureSingle},
@@ -125,13 +125,13 @@ func run(ctx context.Context, s settings) error {
 	}
 	var waiting sync.WaitGroup
 	for i, r := range chosen {
-		if r.waits {
+		if r.waits && size.sideBySide {
 			waiting.Go(func() { measure(i) })
 		}
 	}
 	waiting.Wait()
 	for i, r := range chosen {
-		if !r.waits && ctx.Err() == nil {
+		if (!r.waits || !size.sideBySide) && ctx.Err() == nil {
 			measure(i)
 		}
 	}

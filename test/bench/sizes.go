@@ -27,6 +27,8 @@ var commonTypes = []string{"c5.*", "m5.*", "r5.*", "c6i.*", "m6i.*", "r6i.*"}
 type sizes struct {
 	name string
 	runs int
+	// sideBySide runs the rows that wait together. At the full size they would starve the simulator.
+	sideBySide bool
 	// clusters share an account in idle, shortage and restart.
 	clusters int
 
@@ -74,7 +76,7 @@ var allSizes = map[string]sizes{
 		azureMachines: 20, azureOperation: 45 * time.Second, azureQuiet: 10 * time.Minute,
 	},
 	"short": {
-		name: "short", runs: 1, clusters: 20,
+		name: "short", runs: 1, sideBySide: true, clusters: 20,
 		idleNodes: 5, idleSettle: 210 * time.Second, idleWindow: 2 * time.Minute,
 		burstClusters: 10, burstMachines: 20, launches: bucket{140, 2}, burstRest: 10 * time.Second, singleLaunches: 15,
 		shortageSpread: 30 * time.Second, shortageWindow: 4 * time.Minute,
@@ -84,7 +86,7 @@ var allSizes = map[string]sizes{
 		azureMachines: 10, azureOperation: 10 * time.Second, azureQuiet: 5 * time.Minute,
 	},
 	"smoke": {
-		name: "smoke", runs: 1, clusters: 2,
+		name: "smoke", runs: 1, sideBySide: true, clusters: 2,
 		idleNodes: 2, idleSettle: time.Second, idleWindow: time.Minute,
 		burstClusters: 2, burstMachines: 6, launches: bucket{6, 2}, burstRest: 4 * time.Second, singleLaunches: 3,
 		shortageSpread: 10 * time.Second, shortageWindow: 15 * time.Second,
