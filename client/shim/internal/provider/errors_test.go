@@ -50,6 +50,8 @@ func TestErrorTable(t *testing.T) {
 		"INSTANCE_TYPE_RESOLUTION_FAILED": "InstanceTypeResolutionFailed: why",
 		"THROTTLED":                       "Throttled: why",
 		"RATE_LIMITED":                    "Throttled: why",
+		"bare Unimplemented": "CreateInstanceFailed: the server at passthrough:///scripted lacks this call (why); " +
+			"if it is older than this client (version dev), upgrade it",
 	}
 	onMachine := map[string]string{"INSTANCE_NOT_FOUND": "not found"}
 	onReboot := map[string]string{

@@ -93,7 +93,7 @@ func TestCallsKeepToTheSubscriptionsBucket(t *testing.T) {
 		for range 300 {
 			require.NoError(t, getVM(t.Context(), clients))
 		}
-		assert.InDelta(t, 3, time.Since(began).Seconds(), 0.01, "all but the reserve of 25 at once, then 25 a second")
+		assert.InDelta(t, 4, time.Since(began).Seconds(), 0.01, "250 less a margin and a reserve of 25 each at once, then 25 a second")
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
