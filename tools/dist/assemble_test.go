@@ -39,7 +39,7 @@ func release(t *testing.T, platformNames string) files {
 func untar(t *testing.T, in io.Reader) files {
 	t.Helper()
 	tree, reader := files{}, tar.NewReader(in)
-	for header, err := reader.Next(); err != io.EOF; header, err = reader.Next() { //nolint:errorlint // Next returns it bare.
+	for header, err := reader.Next(); err != io.EOF; header, err = reader.Next() {
 		require.NoError(t, err)
 		require.True(t, header.ModTime.Equal(epoch), header.Name)
 		if header.Typeflag == tar.TypeReg {
