@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
 	"sawmill.dev/sawmill/sim/awssim"
 	"sawmill.dev/sawmill/test/internal/stack"
 )
+
+// fleetInterval is the refill of CreateFleet's bucket, from which upstream draws once for each machine.
+const fleetInterval = 200 * time.Millisecond
 
 // sharedAccount is the plan of the rows with many controllers.
 func sharedAccount(clusters int) plan {
@@ -15,7 +18,7 @@ func sharedAccount(clusters int) plan {
 }
 
 func idleWork(s sizes) string {
-	return fmt.Sprintf("%d clusters of %d nodes, for %s, after %s of rest", s.clusters, s.idleNodes, s.idleWindow, s.idleSettle)
+	return fmt.Sprintf("%d clusters of %d nodes, for %s", s.clusters, s.idleNodes, s.idleWindow)
 }
 
 func measureIdle(ctx context.Context, t trial) (o outcome, _ error) {
@@ -34,11 +37,11 @@ func countIdleCalls(ctx context.Context, w *world) (calls, error) {
 	if err != nil {
 		return nil, err
 	}
-	machines := w.clusters * w.idleNodes
-	if _, err := w.launch(ctx, clusters, w.idleNodes); err != nil {
+	settled := time.Now().Add(w.idleSettle)
+	if err := w.fillInTurn(ctx, clusters); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(w.awaitTags(ctx, machines), sleep(ctx, w.idleSettle)); err != nil {
+	if err := sleep(ctx, max(w.idleRest, time.Until(settled))); err != nil {
 		return nil, err
 	}
 	defer w.startProfiles(ctx)()
@@ -51,4 +54,19 @@ func countIdleCalls(ctx context.Context, w *world) (calls, error) {
 		return nil, fmt.Errorf("the clusters were not idle: %v", made)
 	}
 	return made, nil
+}
+
+// fillInTurn launches for one cluster at a time. Upstream takes a machine for a leak if its claim
+// lacks the provider ID after 30 seconds, which happens when all controllers want the CPU at once.
+func (w *world) fillInTurn(ctx context.Context, clusters []*cluster) error {
+	for _, c := range clusters {
+		next := time.Now().Add(time.Duration(w.idleNodes) * fleetInterval)
+		if _, err := w.launch(ctx, []*cluster{c}, w.idleNodes); err != nil {
+			return err
+		}
+		if err := sleep(ctx, time.Until(next)); err != nil {
+			return err
+		}
+	}
+	return w.awaitTags(ctx, len(clusters)*w.idleNodes)
 }

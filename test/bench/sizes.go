@@ -32,8 +32,9 @@ type sizes struct {
 	// clusters share an account in idle, shortage and restart.
 	clusters int
 
-	idleNodes              int
-	idleSettle, idleWindow time.Duration
+	idleNodes int
+	// The window opens idleSettle after the controllers' start, and no sooner than idleRest after the last tag.
+	idleSettle, idleRest, idleWindow time.Duration
 
 	burstClusters, burstMachines int
 	launches                     bucket
@@ -67,7 +68,7 @@ type sizes struct {
 var allSizes = map[string]sizes{
 	"full": {
 		name: "full", runs: 3, clusters: 20,
-		idleNodes: 50, idleSettle: 210 * time.Second, idleWindow: 10 * time.Minute,
+		idleNodes: 50, idleSettle: 210 * time.Second, idleRest: time.Minute, idleWindow: 10 * time.Minute,
 		burstClusters: 20, burstMachines: 100, launches: documentedLaunches, burstRest: 10 * time.Second, singleLaunches: 30,
 		shortageSpread: time.Minute, shortageWindow: 5 * time.Minute,
 		pools: 50, classes: 10, memoryWindow: 3 * time.Minute, catalogWindow: 30 * time.Second,
@@ -77,7 +78,7 @@ var allSizes = map[string]sizes{
 	},
 	"short": {
 		name: "short", runs: 1, sideBySide: true, clusters: 20,
-		idleNodes: 5, idleSettle: 210 * time.Second, idleWindow: 2 * time.Minute,
+		idleNodes: 5, idleSettle: 210 * time.Second, idleRest: time.Minute, idleWindow: 2 * time.Minute,
 		burstClusters: 10, burstMachines: 20, launches: bucket{140, 2}, burstRest: 10 * time.Second, singleLaunches: 15,
 		shortageSpread: 30 * time.Second, shortageWindow: 4 * time.Minute,
 		pools: 50, classes: 10, memoryWindow: 20 * time.Second, catalogWindow: 10 * time.Second,
@@ -87,7 +88,7 @@ var allSizes = map[string]sizes{
 	},
 	"smoke": {
 		name: "smoke", runs: 1, sideBySide: true, clusters: 2,
-		idleNodes: 2, idleSettle: time.Second, idleWindow: time.Minute,
+		idleNodes: 2, idleSettle: time.Second, idleRest: time.Second, idleWindow: time.Minute,
 		burstClusters: 2, burstMachines: 6, launches: bucket{6, 2}, burstRest: 4 * time.Second, singleLaunches: 3,
 		shortageSpread: 10 * time.Second, shortageWindow: 15 * time.Second,
 		pools: 4, classes: 2, memoryWindow: 4 * time.Second, catalogWindow: 6 * time.Second,
