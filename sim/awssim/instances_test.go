@@ -43,6 +43,8 @@ func TestTagFilters(t *testing.T) {
 	}
 	both := append(filters("tag-key", "e*"), filters("instance-id", ids[0], ids[3], "i-00000000000000000")...)
 	require.Equal(t, ids[:1], a.list(&ec2.DescribeInstancesInput{Filters: both}))
+	require.Equal(t, ids[:1], a.list(&ec2.DescribeInstancesInput{Filters: filters("instance-id", ids[0], ids[0])}))
+	require.ElementsMatch(t, ids, a.list(&ec2.DescribeInstancesInput{Filters: filters("instance-id", ids[0], "i-*")}))
 }
 
 func TestTagLimitLeavesOutAWSTags(t *testing.T) {

@@ -64,6 +64,7 @@ func measureScale(ctx context.Context, t trial) (o outcome, _ error) {
 	}
 	o.note("p99 of Get with "+against+", ms", percentile(99, few.latencies))
 	o.note("p99 of Get, ms", percentile(99, many.latencies))
+	o.note("the slowest Get, ms", percentile(100, many.latencies))
 	o.note("a sweep of the machines with "+against+", s", few.sweep)
 	o.note("a sweep of the machines, s", many.sweep)
 	o.note("the slowest List, s", many.slowestList)
@@ -99,11 +100,15 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 	if err := errors.Join(sleep(ctx, time.Until(started.Add(serverDefault))), tenants[0].listAll(ctx, tenants[0].Client)); err != nil {
 		return l, err
 	}
+	// Each List holds listing, so that the figures wait for one that outlasts the window.
+	var listing sync.RWMutex
 	var mu sync.Mutex
 	var slowestList time.Duration
 	for i, t := range tenants {
 		phase := float64(i) / float64(len(tenants))
 		w.every(ctx, listInterval, phase, func(ctx context.Context, _ int) error {
+			listing.RLock()
+			defer listing.RUnlock()
 			asked := time.Now()
 			err := t.listAll(ctx, t.Client)
 			mu.Lock()
@@ -132,8 +137,8 @@ func carryLoad(ctx context.Context, w *world) (l load, _ error) {
 	}
 	cpu, cpuErr := w.cpuSeconds()
 	l.cores, l.calls = (cpu-cpuBefore)/time.Since(start).Seconds(), calls(w.AWS.Calls()).since(callsBefore)
-	mu.Lock()
-	defer mu.Unlock()
+	listing.Lock()
+	defer listing.Unlock()
 	l.slowestList = slowestList.Seconds()
 	l.peakMiB, err = peakResidentMiB(w.Server.Process().PID())
 	return l, errors.Join(cpuErr, err)

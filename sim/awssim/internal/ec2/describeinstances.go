@@ -100,11 +100,7 @@ func (s *Service) describeInstances(in describeInstancesInput) (describeInstance
 func (s *Service) pickInstances(in describeInstancesInput) ([]*instance, error) {
 	switch {
 	case len(in.IDs) == 0:
-		if len(s.ordered) < len(s.launched) {
-			s.ordered = append(s.ordered, s.launched[len(s.ordered):]...)
-			slices.SortFunc(s.ordered, instanceKind.compare)
-		}
-		return s.ordered, nil
+		return s.worthFiltering(in.Filters), nil
 	case in.MaxResults != nil:
 		return nil, wire.Errorf("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
 	default:
@@ -112,6 +108,24 @@ func (s *Service) pickInstances(in describeInstancesInput) ([]*instance, error) 
 		slices.SortFunc(named, instanceKind.compare)
 		return named, err
 	}
+}
+
+// worthFiltering returns the instances that filters may pass. A lookup by ID must not scan a large account, which would hold up every other call.
+func (s *Service) worthFiltering(filters []filter.Filter) (named []*instance) {
+	if ids, ok := filter.Literals(filters, "instance-id"); ok {
+		for _, id := range distinct(ids) {
+			if i, exists := s.instances[id]; exists {
+				named = append(named, i)
+			}
+		}
+		slices.SortFunc(named, instanceKind.compare)
+		return named
+	}
+	if len(s.ordered) < len(s.launched) {
+		s.ordered = append(s.ordered, s.launched[len(s.ordered):]...)
+		slices.SortFunc(s.ordered, instanceKind.compare)
+	}
+	return s.ordered
 }
 
 func (i *instance) lifecycle() string {

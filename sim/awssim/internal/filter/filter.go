@@ -105,11 +105,23 @@ func checkLimits(filters []Filter) error {
 	return nil
 }
 
+// Literals returns the values of a filter of that name, if there is one that has no wildcard.
+func Literals(filters []Filter, name string) ([]string, bool) {
+	for _, f := range filters {
+		if f.Name == name && !slices.ContainsFunc(f.Values, isPattern) {
+			return f.Values, true
+		}
+	}
+	return nil, false
+}
+
+func isPattern(value string) bool { return strings.ContainsAny(value, `*?\`) }
+
 func matcher(values []string) func(string) bool {
 	exact := map[string]bool{}
 	var patterns []*regexp.Regexp
 	for _, value := range values {
-		if strings.ContainsAny(value, `*?\`) {
+		if isPattern(value) {
 			patterns = append(patterns, compile(value))
 		} else {
 			exact[value] = true
