@@ -1,4 +1,4 @@
-// Command bench measures Sawmill beside the upstream AWS provider. docs/performance.md has its method.
+// Command bench measures Sawmill beside the upstream AWS provider. docs/benchmarks.md has its method.
 package main
 
 import (
