@@ -17,6 +17,7 @@ import (
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
 	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
 	"sawmill.dev/sawmill/providers/aws/internal/roster"
+	"sawmill.dev/sawmill/providers/aws/internal/selector"
 	"sawmill.dev/sawmill/providers/internal/batch"
 )
 
@@ -56,10 +57,6 @@ func (s *Store) describeByID(ctx context.Context, ids []string) ([]batch.Result[
 
 // FromEC2 reads an instance as EC2 describes it.
 func FromEC2(described types.Instance) *Instance {
-	tags := make(map[string]string, len(described.Tags))
-	for _, tag := range described.Tags {
-		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-	}
 	instance := &Instance{
 		ID:         aws.ToString(described.InstanceId),
 		State:      stateOf(described.State),
@@ -67,7 +64,7 @@ func FromEC2(described types.Instance) *Instance {
 		Type:       string(described.InstanceType),
 		SubnetID:   aws.ToString(described.SubnetId),
 		ImageID:    aws.ToString(described.ImageId),
-		Marks:      MarksOf(tags),
+		Marks:      MarksOf(selector.TagsOf(described.Tags)),
 		HasEFA: slices.ContainsFunc(described.NetworkInterfaces, func(nic types.InstanceNetworkInterface) bool {
 			kind := types.NetworkInterfaceType(aws.ToString(nic.InterfaceType))
 			return kind == types.NetworkInterfaceTypeEfa || kind == types.NetworkInterfaceTypeEfaOnly
