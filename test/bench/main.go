@@ -123,15 +123,16 @@ func run(ctx context.Context, s settings) error {
 	measure := func(i int) {
 		results[i], faults[i] = repeat(ctx, chosen[i], trial{sizes: size, dir: logs, profile: s.profile})
 	}
+	sideBySide := func(r row) bool { return r.waits && size.sideBySide }
 	var waiting sync.WaitGroup
 	for i, r := range chosen {
-		if r.waits && size.sideBySide {
+		if sideBySide(r) {
 			waiting.Go(func() { measure(i) })
 		}
 	}
 	waiting.Wait()
 	for i, r := range chosen {
-		if (!r.waits || !size.sideBySide) && ctx.Err() == nil {
+		if !sideBySide(r) && ctx.Err() == nil {
 			measure(i)
 		}
 	}
