@@ -59,12 +59,7 @@ func (c *Controller) restamp(ctx context.Context, class nodeclass.Class, claim *
 	if old.version == current.version || awaitsLaunch {
 		return nil
 	}
-	// The condition alone is not enough: while the versions differ no hashes are compared, so
-	// Karpenter may have cleared it already.
-	oldClass := stampOf(class.Kind, &class.ObjectMeta)
-	outdated := old.version == oldClass.version && old.hash != oldClass.hash
-	drifted := claim.StatusConditions(status.WithObservedOnly()).IsTrue(karpv1.ConditionTypeDrifted)
-	if old.hash != "" && (drifted || outdated) {
+	if old.hash != "" && isOutdated(claim, old, stampOf(class.Kind, &class.ObjectMeta)) {
 		current.hash = old.hash
 	}
 	stamped := claim.DeepCopy()
@@ -73,4 +68,13 @@ func (c *Controller) restamp(ctx context.Context, class nodeclass.Class, claim *
 		return fmt.Errorf("restamping claim %s: %w", claim.Name, err)
 	}
 	return nil
+}
+
+// isOutdated reports whether the class had changed since the claim's launch. The claim's condition decides
+// only where the hashes cannot: Karpenter may have cleared it already, or set it for a cause that can pass.
+func isOutdated(claim *karpv1.NodeClaim, ofClaim, ofClass stamp) bool {
+	if ofClass.hash != "" && ofClaim.version == ofClass.version {
+		return ofClaim.hash != ofClass.hash
+	}
+	return claim.StatusConditions(status.WithObservedOnly()).IsTrue(karpv1.ConditionTypeDrifted)
 }

@@ -25,18 +25,22 @@ func stamped(name, hash, version string) *karpv1.NodeClaim {
 }
 
 func TestANewHashVersionAdoptsClaimsWithoutDrift(t *testing.T) {
-	current, drifted := stamped("current", "old", "theirs"), stamped("drifted", "old", "theirs")
+	current, ancient := stamped("current", "old", "theirs"), stamped("ancient", "other", "ancient")
+	oldImage, drifted := stamped("old-image", "old", "theirs"), stamped("drifted", "other", "ancient")
+	oldImage.StatusConditions().SetTrue(karpv1.ConditionTypeDrifted)
 	drifted.StatusConditions().SetTrue(karpv1.ConditionTypeDrifted)
 	outdated, ours := stamped("outdated", "older", "theirs"), stamped("ours", "earlier", "ours")
 	pending := shimtest.PendingClaim("pending")
-	r := newRig(t, current, drifted, outdated, ours, pending)
+	r := newRig(t, current, ancient, oldImage, drifted, outdated, ours, pending)
 	r.cluster.EditClass(func(c nodeclass.Class) { c.Annotations = stamp("old", "theirs") })
 	r.reconcile()
 
 	require.Equal(t, stamp("new", "ours"), r.cluster.Class().Annotations)
 	for claim, want := range map[*karpv1.NodeClaim]map[string]string{
 		current:  stamp("new", "ours"),
-		drifted:  stamp("old", "ours"),
+		ancient:  stamp("new", "ours"),
+		oldImage: stamp("new", "ours"),
+		drifted:  stamp("other", "ours"),
 		outdated: stamp("older", "ours"),
 		ours:     stamp("earlier", "ours"),
 		pending:  nil,
