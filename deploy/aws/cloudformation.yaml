@@ -126,6 +126,14 @@ Resources:
               - iam:RemoveRoleFromInstanceProfile
               - iam:TagInstanceProfile
             Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/${AWS::Region}/*
+          # Older upstream releases made profiles without a path.
+          - Sid: DeleteAdoptedProfiles
+            Effect: Allow
+            Action: [iam:DeleteInstanceProfile, iam:RemoveRoleFromInstanceProfile]
+            Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*
+            Condition:
+              "Null": {aws:ResourceTag/karpenter.k8s.aws/ec2nodeclass: "false"}
+              StringEquals: {aws:ResourceTag/topology.kubernetes.io/region: !Ref AWS::Region}
           - Sid: ReadProfiles
             Effect: Allow
             Action: [iam:GetInstanceProfile, iam:ListInstanceProfiles]

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
 	"sawmill.dev/sawmill/providers/aws/internal/permission"
 	"sawmill.dev/sawmill/providers/internal/sdktest"
@@ -133,6 +134,21 @@ func TestEC2IsChangedOnlyUnderTheOwnershipTags(t *testing.T) {
 			assert.ElementsMatch(t, []string{keys.TagName, keys.TagNodeClaim, keys.TagClaimUID}, s.Condition["ForAllValues:StringEquals"]["aws:TagKeys"])
 		}
 	}
+}
+
+func TestProfilesOutsideThePathCanOnlyBeDeletedAndOnlyByTheirTags(t *testing.T) {
+	var allowed []string
+	for _, s := range readTemplate(t)["ServerPolicy"].Properties.PolicyDocument.Statement {
+		if arn, _ := s.Resource.(string); !strings.HasSuffix(arn, ":instance-profile/*") || s.Sid == "ReadProfiles" {
+			continue
+		}
+		allowed = append(allowed, s.Action...)
+		assert.Equal(t, map[string]map[string]any{
+			"Null":         {"aws:ResourceTag/" + keys.TagNodeClass: "false"},
+			"StringEquals": {"aws:ResourceTag/" + providers.LabelRegion: "AWS::Region"},
+		}, s.Condition, s.Sid)
+	}
+	assert.ElementsMatch(t, []string{"iam:DeleteInstanceProfile", "iam:RemoveRoleFromInstanceProfile"}, allowed)
 }
 
 func TestThePolicyLeavesRoomForNodeRolesWithinIAMsLimit(t *testing.T) {

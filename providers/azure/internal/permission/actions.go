@@ -36,7 +36,7 @@ const (
 )
 
 // Actions is all that the server calls, and what Azure demands for those calls besides. It leaves out
-// prices, community galleries and the listing of permissions, which need no role of their own.
+// prices, which need no role, and the reads for which Azure may not enforce one.
 var Actions = []Action{
 	{compute + "skus/read", Subscription, both, "list sizes"},
 	{compute + "locations/usages/read", Subscription, both, "read vCPU quotas"},

@@ -20,6 +20,8 @@ const (
 	interfaces = "Microsoft.Network/networkInterfaces/"
 	pools      = "Microsoft.ContainerService/managedClusters/agentPools/"
 	gallery    = "Microsoft.Compute/locations/communityGalleries/images/versions/"
+	// listing is called without an SDK client.
+	listing = "Microsoft.Authorization/permissions/read"
 )
 
 // resourceTypes gives each SDK client's type of resource.
@@ -68,7 +70,7 @@ var impliedBy = map[string]string{
 
 // unchecked is granted because Azure lists it as an operation. Doctor does not ask for it, since Azure may not enforce it.
 var unchecked = []string{
-	gallery + "read", "Microsoft.Network/locations/operationResults/read", "Microsoft.ContainerService/locations/operationResults/read",
+	listing, gallery + "read", "Microsoft.Network/locations/operationResults/read", "Microsoft.ContainerService/locations/operationResults/read",
 }
 
 func allowedBy(t *testing.T, role string) []string {
@@ -82,7 +84,7 @@ func allowedBy(t *testing.T, role string) []string {
 
 func calledActions(t *testing.T) map[string]bool {
 	t.Helper()
-	called := map[string]bool{}
+	called := map[string]bool{listing: true}
 	for _, function := range sdktest.Functions(t, "sawmill.dev/sawmill/providers/azure") {
 		receiver := function.Signature().Recv()
 		if receiver == nil || !strings.Contains(function.Pkg().Path(), "/sdk/resourcemanager/") {
