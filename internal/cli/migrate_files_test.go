@@ -104,7 +104,7 @@ status: {amis: [{id: ami-1}], capacityReservations: [{id: cr-1}]}
           kmsKeys: [alias/disks]`, files[migrate.ServerValuesFile])
 	require.YAMLEq(t, `
 image: {repository: "", tag: ""}
-sawmill: {server: "sawmill.sawmill.svc:7443", cluster: prod-blue, cloud: aws}
+sawmill: {server: "sawmill.invalid:7443", serverName: sawmill.sawmill.svc, cluster: prod-blue, cloud: aws}
 leaderElectionNamespace: karpenter
 controller: {resources: {limits: {memory: 1Gi}}, env: [{name: KUBE_CLIENT_QPS, value: "400"}]}
 tolerations: [{key: system, operator: Exists}]

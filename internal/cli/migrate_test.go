@@ -39,10 +39,14 @@ func TestMigrationVerdicts(t *testing.T) {
 		"no server":   {func(_ *testing.T, w *upstreamWorld) { w.cloud = "" }, unproven, migrate.Undecided, "unchecked server: UNKNOWN_CLUSTER; so these are not checked"},
 		"other cloud": {func(_ *testing.T, w *upstreamWorld) { w.cloud = "azure" }, unsafe, migrate.Undecided, "it has blue on azure"},
 
-		"a gate":       {editing("DRAEFA=false", "DRAEFA=true"), unsafe, migrate.Kept, "blocker setting AWS_FEATURE_GATES.DRAEFA"},
-		"before v1":    {editing(":1.15.3@", ":0.37.7@"), unsafe, migrate.Kept, "0.37.7 is older than Karpenter's v1 API"},
-		"newer":        {editing(":1.15.3@", ":v1.16.0@"), safe, migrate.Kept, "1.16.0 is newer than 1.15"},
-		"no Lease":     {editing("-disable-dry-run", "--leader-election-name=mine"), safe, migrate.Kept, "warning leader election"},
+		"a gate":     {editing("DRAEFA=false", "DRAEFA=true"), unsafe, migrate.Kept, "blocker setting AWS_FEATURE_GATES.DRAEFA"},
+		"before v1":  {editing(":1.15.3@", ":0.37.7@"), unsafe, migrate.Kept, "0.37.7 is older than Karpenter's v1 API"},
+		"newer":      {editing(":1.15.3@", ":v1.16.0@"), safe, migrate.Kept, "1.16.0 is newer than 1.15"},
+		"no Lease":   {editing("-disable-dry-run", "--leader-election-name=mine"), safe, migrate.Kept, "warning leader election"},
+		"node's DNS": {editing("dnsPolicy: Default", "hostNetwork: true"), safe, migrate.Kept, "warning DNS"},
+		"Fargate": {func(_ *testing.T, w *upstreamWorld) {
+			w.objects += "\n---\n{apiVersion: v1, kind: Node, metadata: {name: f, labels: {eks.amazonaws.com/compute-type: fargate}}, spec: {providerID: 'aws:///a/f'}}"
+		}, safe, migrate.Kept, "warning Fargate"},
 		"a shell":      {editing("args: [", "command: [sh, -c]\n          args: ["), unproven, migrate.Kept, "a shell starts it"},
 		"no ConfigMap": {editing("configMapRef: {name: settings}", "configMapRef: {name: absent}"), unproven, migrate.Kept, "the ConfigMap absent"},
 
@@ -162,6 +166,6 @@ func TestMigrationAsATable(t *testing.T) {
 		"blocker NodeClaims: 1 claim would drift, for AMIDrift: web-1",
 	})
 	require.NotContains(t, got.stdout, "\x1b")
-	require.Equal(t, "sawmillctl: the swap is not safe: 1 blocker, 0 unchecked, 3 warnings\n", got.stderr)
+	require.Equal(t, "sawmillctl: the swap is not safe: 1 blocker, 0 unchecked, 4 warnings\n", got.stderr)
 	require.Contains(t, w.run(t, "-o", "wide").rows(), "web-1 web aws:///a/i-1 Drifts AMIDrift")
 }

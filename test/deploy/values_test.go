@@ -43,6 +43,14 @@ func TestWrongValuesAreRefusedByName(t *testing.T) {
 			charts.Shim, "shim.yaml", `{image: {repository: r}, sawmill: {caBundle: ca.crt}}`,
 			[]string{"image: give", "sawmill.server: give", "sawmill.cluster: give", "sawmill.cloud: give", "sawmill.caBundle: give PEM"},
 		},
+		"a Service's name without the cluster's DNS": {
+			charts.Shim, "shim.yaml", `{dnsPolicy: Default, sawmill: {server: "sawmill.sawmill.svc:7443", cluster: blue, cloud: aws}}`,
+			[]string{"knows no .svc name"},
+		},
+		"a Service's name on the host's network": {
+			charts.Shim, "shim.yaml", `{hostNetwork: true, sawmill: {server: "sawmill.sawmill.svc:7443", cluster: blue, cloud: aws}}`,
+			[]string{"knows no .svc name"},
+		},
 		"the shim's schema": {
 			charts.Shim, "shim.yaml", `{settings: {batchMaxDuration: 10, preferencePolicy: respect, featureGates: {nodeOverlays: true}}}`,
 			[]string{"batchMaxDuration", "preferencePolicy", "nodeOverlays"},

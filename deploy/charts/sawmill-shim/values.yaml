@@ -115,6 +115,7 @@ podAnnotations: {}
 # One leads, and the rest stand by.
 replicas: 2
 revisionHistoryLimit: 10
+# The default stops one pod first, so an upgrade needs no spare node.
 strategy: {}
 podDisruptionBudget:
   # The default is the full name.
@@ -145,6 +146,7 @@ topologySpreadConstraints:
   - {topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
   - {topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
 hostNetwork: false
-# Use Default if the cluster's DNS runs on nodes that Sawmill provisions.
+# Use Default if the cluster's DNS runs on nodes that Sawmill provisions. The pod then uses its node's resolver,
+# as it does with hostNetwork, so give sawmill.server as an IP or a load balancer's name, and set sawmill.serverName.
 dnsPolicy: ClusterFirst
 dnsConfig: {}

@@ -32,6 +32,12 @@ type controller struct {
 	variables
 }
 
+// usesNodeResolver means that the pod does without the cluster's DNS.
+func (c controller) usesNodeResolver() bool {
+	policy := cmp.Or(c.pod.DNSPolicy, corev1.DNSClusterFirst)
+	return policy == corev1.DNSDefault || (c.pod.HostNetwork && policy == corev1.DNSClusterFirst)
+}
+
 func (c *check) readController(ctx context.Context, named string) error {
 	deployment, err := c.findDeployment(ctx, named)
 	if deployment == nil {
@@ -125,6 +131,10 @@ func (c *check) judgeController() {
 	if c.controller.isOn("DISABLE_LEADER_ELECTION") || cmp.Or(c.controller.value("LEADER_ELECTION_NAME"), sharedLease) != sharedLease {
 		c.addf(Warning, "leader election", "see that upstream's pods are gone before the shim starts, and that nothing brings them back",
 			"upstream does not hold the Lease %s, so nothing keeps it and the shim from acting at once", sharedLease)
+	}
+	if c.controller.usesNodeResolver() {
+		c.addf(Warning, "DNS", "give sawmill.server in "+ShimValuesFile+" as the Service's IP or a load balancer's name",
+			"upstream's pods use their nodes' resolver, so the shim would not find the server by a .svc name")
 	}
 	if pod := c.controller.pod; len(pod.Containers)+len(pod.InitContainers) > 1 || len(pod.Volumes) > 0 {
 		c.addf(Warning, upstreamSubject, "if the shim needs them, use extraVolumes or a post-renderer", "its pod has volumes or further containers, which are not carried over")

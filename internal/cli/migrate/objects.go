@@ -40,6 +40,7 @@ func (c *check) judgeObjects(ctx context.Context) (err error) {
 	if c.nodes, err = c.kube.Nodes(ctx); err != nil {
 		return err
 	}
+	c.judgeHosts()
 	claims, err := c.kube.Claims(ctx)
 	if err != nil {
 		return err
@@ -51,6 +52,23 @@ func (c *check) judgeObjects(ctx context.Context) (err error) {
 	}
 	c.judgeHashes()
 	return nil
+}
+
+// judgeHosts warns if only Fargate could run the shim, which keeps off Karpenter's nodes.
+func (c *check) judgeHosts() {
+	fargate := false
+	for _, node := range c.nodes {
+		switch labels := node.GetLabels(); {
+		case labels["eks.amazonaws.com/compute-type"] == "fargate":
+			fargate = true
+		case labels[karpv1.NodePoolLabelKey] == "":
+			return
+		}
+	}
+	if fargate {
+		c.addf(Warning, "Fargate", "add a Fargate profile for the shim's namespace; a server there needs one too, and IRSA",
+			"every node is Fargate's or Karpenter's, so the shim's pods have nowhere to run")
+	}
 }
 
 // isOurs is false for what another provider in the cluster looks after.
@@ -110,7 +128,7 @@ func (c *check) judgePool(object *unstructured.Unstructured) error {
 	return nil
 }
 
-// judgeHashes follows the shim, which restamps a claim with its own hash unless upstream has found, or would find, it drifted.
+// judgeHashes follows the shim, which restamps a claim with its own hash unless that differed from its class's.
 func (c *check) judgeHashes() {
 	kind := c.cloud.kind
 	var unfamiliar []string

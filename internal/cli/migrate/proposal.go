@@ -21,8 +21,9 @@ const (
 )
 
 const (
-	// shimSubject is the shim's ServiceAccount, installed as the docs do it.
+	// shimSubject is the shim's ServiceAccount, and serverName the server's Service, installed as the docs do it.
 	shimSubject = "system:serviceaccount:sawmill-shim:sawmill-shim"
+	serverName  = "sawmill.sawmill.svc"
 	ownIdentity = "the server has a cloud identity of its own"
 	rightsCheck = "what the NodeClasses select, which may be more than you want. Drop what is public, or the cluster's own by docs/isolation.md"
 )
@@ -139,11 +140,16 @@ func (c *check) proposeIdentity(ctx context.Context, p *proposal) {
 func (c *check) proposeShim(p *proposal) {
 	p.put(shimPart,
 		entry{key: "image", value: map[string]string{"repository": "", "tag": ""}, check: "your image of the shim"},
-		entry{key: "sawmill.server", value: "sawmill.sawmill.svc:7443", check: "the server's address, as this cluster reaches it"},
+		entry{key: "sawmill.server", value: serverName + ":7443", check: "the server's address, as this cluster reaches it"},
 		entry{key: "sawmill.cluster", value: c.Cluster},
 		entry{key: "sawmill.cloud", value: c.cloud.name},
 		guess("leaderElectionNamespace", c.controller.namespace, "kube-system", "the namespace of upstream's Lease"),
 	)
+	if c.controller.usesNodeResolver() {
+		p.put(shimPart,
+			guess("sawmill.server", "", "sawmill.invalid:7443", "the node's resolver knows no Service, so give its IP or a load balancer's name"),
+			entry{key: "sawmill.serverName", value: serverName})
+	}
 	pod, resources := c.controller.pod, c.controller.container.Resources
 	carry := func(key string, value any, set bool) {
 		if set {

@@ -11,6 +11,10 @@
 {{- if and $v.sawmill.caBundle (or (not (contains "-----BEGIN CERTIFICATE-----" $v.sawmill.caBundle)) (contains "PRIVATE KEY" $v.sawmill.caBundle)) -}}
   {{- $faults = append $faults "sawmill.caBundle: give PEM certificates and no key, as with --set-file sawmill.caBundle=ca.crt" -}}
 {{- end -}}
+{{- $nodeResolver := or (eq $v.dnsPolicy "Default") (and $v.hostNetwork (eq $v.dnsPolicy "ClusterFirst")) -}}
+{{- if and $nodeResolver (not $v.dnsConfig.nameservers) (regexMatch `\.svc:[0-9]+$` $v.sawmill.server) -}}
+  {{- $faults = append $faults "sawmill.server: with this dnsPolicy and hostNetwork the pod uses its node's resolver, which knows no .svc name; give the Service's IP, and the name as sawmill.serverName" -}}
+{{- end -}}
 {{- if and $v.settings.enableDRA $v.settings.ignoreDRARequests -}}
   {{- $faults = append $faults "settings.ignoreDRARequests: it contradicts settings.enableDRA; remove one" -}}
 {{- end -}}

@@ -4,7 +4,8 @@ kind: Deployment
 metadata:
   {{- include "shim.metadata" (dict "root" .) | nindent 2 }}
 spec:
-  {{- pick $v "replicas" "revisionHistoryLimit" "strategy" | toYaml | nindent 2 }}
+  {{- pick $v "replicas" "revisionHistoryLimit" | toYaml | nindent 2 }}
+  strategy: {{ $v.strategy | default (dict "rollingUpdate" (dict "maxUnavailable" 1)) | toJson }}
   selector:
     matchLabels:
       {{- include "shim.selector" . | nindent 6 }}
