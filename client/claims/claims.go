@@ -15,6 +15,7 @@ import (
 
 	"sawmill.dev/sawmill/client/internal/kubefault"
 	"sawmill.dev/sawmill/client/internal/pace"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 const (
@@ -53,7 +54,7 @@ func persist(ctx context.Context, call func() error) error {
 		if meta.IsNoMatchError(err) {
 			return fmt.Errorf("%w; check that this is the right cluster, and that Karpenter's and Sawmill's CRDs are installed", err)
 		}
-		if err == nil || !kubefault.Passing(err) || try == tries || pace.Sleep(ctx, pause) != nil {
+		if err == nil || !kubefault.Passing(err) || try == tries || sleep.For(ctx, pause) != nil {
 			return err
 		}
 	}
@@ -80,7 +81,7 @@ func (c *Client) await(ctx context.Context, look func() (lacking string, err err
 		if lacking != last {
 			c.sayf("waiting: %s", lacking)
 		}
-		if last = lacking; pace.Sleep(ctx, pollInterval) == nil {
+		if last = lacking; sleep.For(ctx, pollInterval) == nil {
 			continue
 		}
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -19,6 +19,7 @@ import (
 	"sawmill.dev/sawmill/client/rollout/internal/record"
 	"sawmill.dev/sawmill/client/rollout/internal/settings"
 	"sawmill.dev/sawmill/internal/plural"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 const (
@@ -101,7 +102,7 @@ func (r runner) drive(ctx context.Context) error {
 			return r.part(ctx, err)
 		}
 		report.Sayf("%s; trying again", err)
-		if pace.Sleep(ctx, retryInterval) != nil {
+		if sleep.For(ctx, retryInterval) != nil {
 			return r.part(ctx, nil)
 		}
 	}
@@ -232,7 +233,7 @@ func (r runner) part(ctx context.Context, failure error) error {
 		if rollout, err = r.hold.Renew(ctx); err == nil {
 			err = r.halt(ctx, rollout)
 		}
-		if !isTransient(err) || pace.Sleep(ctx, time.Second) != nil {
+		if !isTransient(err) || sleep.For(ctx, time.Second) != nil {
 			break
 		}
 	}

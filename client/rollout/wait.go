@@ -9,6 +9,7 @@ import (
 	"sawmill.dev/sawmill/client/rollout/internal/drain"
 	"sawmill.dev/sawmill/client/rollout/internal/pool"
 	"sawmill.dev/sawmill/internal/plural"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 // Wait returns once no node of the pool is outdated. If ctx's deadline comes first, the error names the blockers.
@@ -21,7 +22,7 @@ func (m *Manager) Wait(ctx context.Context, request Request) (*Plan, error) {
 	progress := pace.Reporter(m.cfg.Progress).Changes()
 	for len(plan.Outdated()) > 0 || plan.Unjudged != "" {
 		progress.Sayf("%s", plan.obstacles())
-		if pace.Sleep(ctx, plan.settings.CheckInterval) != nil {
+		if sleep.For(ctx, plan.settings.CheckInterval) != nil {
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				return plan, pool.Stoppedf("timed out: %s", plan.obstacles())
 			}

@@ -24,9 +24,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"sawmill.dev/sawmill/client/internal/pace"
 	"sawmill.dev/sawmill/client/rollout"
 	"sawmill.dev/sawmill/client/rollout/internal/kubefake"
+	"sawmill.dev/sawmill/internal/sleep"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -57,7 +57,7 @@ func inWorld(t *testing.T, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, kube: kubefake.New(), cloud: cloud{image: "v1"}, controller: func() {}}
 		go func() {
-			for pace.Sleep(t.Context(), tick) == nil {
+			for sleep.For(t.Context(), tick) == nil {
 				w.locked(w.step)
 			}
 		}()

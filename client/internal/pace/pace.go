@@ -5,29 +5,19 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
-// Sleep returns the context's cause if that ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
-	}
-	return context.Cause(ctx)
-}
-
 // Until checks at once, and again after each interval, until the check is done or fails.
+// It returns the context's cause if that ends first.
 func Until(ctx context.Context, interval time.Duration, check func() (done bool, err error)) error {
-	for err := context.Cause(ctx); ; err = Sleep(ctx, interval) {
-		if err != nil {
-			return err
-		}
+	for pause := time.Duration(0); sleep.For(ctx, pause) == nil; pause = interval {
 		if done, err := check(); done || err != nil {
 			return err
 		}
 	}
+	return context.Cause(ctx)
 }
 
 // Reporter receives lines of progress, from one goroutine at a time. A nil one drops them.

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/internal/cache"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 )
@@ -44,7 +45,7 @@ func newCounter(t *testing.T) *counter {
 func (c *counter) get(ctx context.Context, mode cache.Mode) (int64, error) {
 	return c.cache.Get(ctx, "key", cache.Lookup[int64]{Mode: mode, Judge: c.found, Load: func(ctx context.Context) (cache.Answer[int64], error) {
 		number := c.loads.Add(1)
-		err := lifetime.Sleep(ctx, time.Duration(c.latency.Load()))
+		err := sleep.For(ctx, time.Duration(c.latency.Load()))
 		if c.down.Load() {
 			err = errDown
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 )
 
@@ -70,7 +71,7 @@ func (f *Feed) Run(ctx context.Context) {
 		return
 	}
 	close(f.loaded)
-	for retry := firstRetry; lifetime.Sleep(ctx, pause) == nil; {
+	for retry := firstRetry; sleep.For(ctx, pause) == nil; {
 		if pause, err = f.loadOnce(ctx); err == nil {
 			retry = firstRetry
 		} else {
@@ -90,7 +91,7 @@ func (f *Feed) loadFirst(ctx context.Context) (time.Duration, error) {
 			return fresh, nil
 		}
 		f.finish(err, &attempt{done: make(chan struct{})})
-		if err := lifetime.Sleep(ctx, firstRetry); err != nil {
+		if err := sleep.For(ctx, firstRetry); err != nil {
 			return 0, err
 		}
 		select {

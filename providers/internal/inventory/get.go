@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
 )
 
 // Get returns a machine of any owner, from memory if that is fresh. It fails as Refresh does.
@@ -42,7 +42,7 @@ func (inv *Inventory[M]) Refresh(ctx context.Context, key string) (M, error) {
 				"the cloud does not show %s, but may still be hiding machines launched before this server started; retry in %s",
 				key, time.Until(settled).Round(time.Second))
 		}
-		if err := lifetime.Sleep(ctx, min(time.Until(settled), inv.config.Window/4)); err != nil {
+		if err := sleep.For(ctx, min(time.Until(settled), inv.config.Window/4)); err != nil {
 			return none, err
 		}
 	}

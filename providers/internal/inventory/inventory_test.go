@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/internal/inventory"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 )
@@ -58,7 +59,7 @@ func TestReadersKeepALongSweepAheadOfItsAge(t *testing.T) {
 				sweeps.Add(1)
 				for page := range pages {
 					askedAt := time.Now()
-					if err := lifetime.Sleep(ctx, pageTime); err != nil {
+					if err := sleep.For(ctx, pageTime); err != nil {
 						return nil, err
 					}
 					machines.Observe([]machine{{key: strconv.Itoa(page)}}, askedAt)

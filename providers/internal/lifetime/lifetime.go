@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
 
@@ -68,7 +69,7 @@ func (g *Group) GoFor(request context.Context, work func(ctx context.Context)) {
 // Every runs work in the background after each interval, until Stop.
 func (g *Group) Every(interval time.Duration, work func(ctx context.Context)) {
 	g.Go(func(ctx context.Context) {
-		for Sleep(ctx, interval) == nil {
+		for sleep.For(ctx, interval) == nil {
 			work(ctx)
 		}
 	})
@@ -80,19 +81,4 @@ func (g *Group) Stop() {
 	g.cancel()
 	g.mu.Unlock()
 	g.running.Wait()
-}
-
-// Sleep waits for d, or returns early with the error of a context that has ended.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
-	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 )
 
@@ -31,7 +32,7 @@ func TestAFlightOutlivesTheCallerThatBeganIt(t *testing.T) {
 		var flights lifetime.Flights[string, int]
 		work := func(ctx context.Context) (int, error) {
 			runs++
-			return runs, lifetime.Sleep(ctx, time.Minute)
+			return runs, sleep.For(ctx, time.Minute)
 		}
 		hurried, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	sawmill "sawmill.dev/sawmill/client"
-	"sawmill.dev/sawmill/client/internal/pace"
 	"sawmill.dev/sawmill/client/rollout/internal/marks"
 	"sawmill.dev/sawmill/client/rollout/internal/pool"
 	"sawmill.dev/sawmill/internal/plural"
+	"sawmill.dev/sawmill/internal/sleep"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -121,8 +121,8 @@ func (b Backend) Restore(ctx context.Context, job pool.Job, keepSize bool) error
 			return err
 		}
 		// A group has grown since the look.
-		if err := pace.Sleep(ctx, job.Settings.CheckInterval); err != nil {
-			return err
+		if sleep.For(ctx, job.Settings.CheckInterval) != nil {
+			return context.Cause(ctx)
 		}
 	}
 }

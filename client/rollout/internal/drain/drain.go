@@ -18,6 +18,7 @@ import (
 	"sawmill.dev/sawmill/client/internal/pace"
 	"sawmill.dev/sawmill/client/rollout/internal/marks"
 	"sawmill.dev/sawmill/client/rollout/internal/settings"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 const (
@@ -61,8 +62,8 @@ func (d Drainer) Drain(ctx context.Context, node *corev1.Node) error {
 		if left == 0 {
 			continue
 		}
-		if err := pace.Sleep(ctx, d.Settings.PollInterval); err != nil {
-			return err
+		if sleep.For(ctx, d.Settings.PollInterval) != nil {
+			return context.Cause(ctx)
 		}
 	}
 }

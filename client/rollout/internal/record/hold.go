@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sawmill.dev/sawmill/client/internal/pace"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 const (
@@ -103,7 +104,7 @@ func (h *Hold) Guard(ctx context.Context, renewal Record, work func(context.Cont
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for pace.Sleep(ctx, RenewInterval) == nil {
+		for sleep.For(ctx, RenewInterval) == nil {
 			r, err := h.Renew(ctx)
 			switch _, held := errors.AsType[*HeldError](err); {
 			case held || errors.Is(err, ErrNone):

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"sawmill.dev/sawmill/client/shim/internal/catalog"
-	"sawmill.dev/sawmill/client/shim/internal/convert"
 	"sawmill.dev/sawmill/client/shim/internal/nodeclass"
 	"sawmill.dev/sawmill/client/shim/internal/shimtest"
+	"sawmill.dev/sawmill/internal/storedclaim"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -68,9 +68,9 @@ func TestEveryFieldThatKarpenterReadsSurvives(t *testing.T) {
 	require.ElementsMatch(t, []string{"a", "b"}, got.Requirements.Get(corev1.LabelTopologyZone).Values())
 	require.Equal(t, corev1.NodeSelectorOpDoesNotExist, got.Requirements.Get(shimtest.GPULabel).Operator())
 	require.False(t, got.Requirements.Has(karpv1.NodePoolLabelKey))
-	require.Equal(t, message.GetCapacity(), convert.Quantities(got.Capacity))
-	require.Equal(t, map[string]string{"memory": "2Gi"}, convert.Quantities(got.Overhead.SystemReserved))
-	require.Equal(t, map[string]string{"cpu": "1930m", "memory": "4Gi", "pods": "20"}, convert.Quantities(got.Allocatable()))
+	require.Equal(t, message.GetCapacity(), storedclaim.Quantities(got.Capacity))
+	require.Equal(t, map[string]string{"memory": "2Gi"}, storedclaim.Quantities(got.Overhead.SystemReserved))
+	require.Equal(t, map[string]string{"cpu": "1930m", "memory": "4Gi", "pods": "20"}, storedclaim.Quantities(got.Allocatable()))
 	require.Equal(t, map[string]int{"csi": 26}, got.VolumeAttachmentLimits)
 
 	onDemand, unpriced, reserved := got.Offerings[0], got.Offerings[1], got.Offerings[2]

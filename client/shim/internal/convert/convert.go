@@ -90,15 +90,6 @@ func Resources(quantities map[string]string) (corev1.ResourceList, error) {
 	return resources, nil
 }
 
-// Quantities is the inverse of Resources.
-func Quantities(resources corev1.ResourceList) map[string]string {
-	quantities := make(map[string]string, len(resources))
-	for name, quantity := range resources {
-		quantities[string(name)] = quantity.String()
-	}
-	return quantities
-}
-
 // RepairPolicies returns the policies in Karpenter's form.
 func RepairPolicies(messages []*sawmillv1.RepairPolicy) []cloudprovider.RepairPolicy {
 	policies := make([]cloudprovider.RepairPolicy, len(messages))

@@ -19,10 +19,10 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeoverlay"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 
-	"sawmill.dev/sawmill/client/shim/internal/convert"
 	"sawmill.dev/sawmill/client/shim/internal/nodeclass"
 	"sawmill.dev/sawmill/client/shim/internal/provider"
 	"sawmill.dev/sawmill/client/shim/internal/shimtest"
+	"sawmill.dev/sawmill/internal/storedclaim"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -70,7 +70,7 @@ func TestCreateCarriesEveryFieldBothWays(t *testing.T) {
 			"clusterInfo": {"caBundle": "PEM", "kubernetesVersion": "1.34", "dnsIp": "10.0.0.10"}}`, r.creates()[0])
 		requireJSON(t, protojson.Format(instance), &sawmillv1.Instance{
 			ProviderId: created.Status.ProviderID, ImageId: created.Status.ImageID, Labels: created.Labels, Annotations: created.Annotations,
-			Capacity: convert.Quantities(created.Status.Capacity), Allocatable: convert.Quantities(created.Status.Allocatable),
+			Capacity: storedclaim.Quantities(created.Status.Capacity), Allocatable: storedclaim.Quantities(created.Status.Allocatable),
 		})
 	})
 }

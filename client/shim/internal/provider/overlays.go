@@ -7,8 +7,8 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"sawmill.dev/sawmill/client/shim/internal/convert"
 	"sawmill.dev/sawmill/client/shim/internal/nodeclass"
+	"sawmill.dev/sawmill/internal/storedclaim"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -52,7 +52,7 @@ func difference(plain, overlaid *cloudprovider.InstanceType) *sawmillv1.Overlay 
 			capacity[name] = quantity
 		}
 	}
-	overlay := &sawmillv1.Overlay{InstanceType: plain.Name, Capacity: convert.Quantities(capacity)}
+	overlay := &sawmillv1.Overlay{InstanceType: plain.Name, Capacity: storedclaim.Quantities(capacity)}
 	for i, offering := range overlaid.Offerings {
 		if offering.Price != plain.Offerings[i].Price {
 			overlay.Prices = append(overlay.Prices, priceOf(offering))

@@ -9,11 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/keys"
 	"sawmill.dev/sawmill/providers/internal/batch"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
 
@@ -154,7 +154,7 @@ func (s *Store) despiteLag(ctx context.Context, id string, call func() error) er
 		if attempt == lagAttempts {
 			return providers.Errorf(providers.CloudUnavailable, "EC2 launched the instance but does not know it yet; retry")
 		}
-		if err := lifetime.Sleep(ctx, awsapi.Backoff(min(attempt, 6))); err != nil {
+		if err := sleep.For(ctx, awsapi.Backoff(min(attempt, 6))); err != nil {
 			return err
 		}
 	}

@@ -13,11 +13,11 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/capacity"
 	"sawmill.dev/sawmill/providers/aws/internal/instance"
 	"sawmill.dev/sawmill/providers/internal/events"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
 
@@ -50,7 +50,7 @@ func (q *queue) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := q.poll(ctx); err != nil && ctx.Err() == nil {
 			q.Logger.Error("cannot read the interruption queue", zap.String("queue", q.Queue), zap.Error(err))
-			_ = lifetime.Sleep(ctx, failurePause)
+			_ = sleep.For(ctx, failurePause)
 		}
 	}
 }

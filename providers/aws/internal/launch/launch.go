@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/capacity"
@@ -167,11 +168,11 @@ func (l *Launcher) prepareRetry(ctx context.Context, order *fleet.Order, failure
 			return nil
 		}
 	case errors.Is(failure, fleet.ErrPassing):
-		if count.rejoins++; count.rejoins <= maxRejoins && lifetime.Sleep(ctx, awsapi.Backoff(count.rejoins)) == nil {
+		if count.rejoins++; count.rejoins <= maxRejoins && sleep.For(ctx, awsapi.Backoff(count.rejoins)) == nil {
 			return nil
 		}
 	case errors.Is(failure, fleet.ErrNewProfile):
-		if count.profileWaits++; count.profileWaits <= maxProfileWaits && lifetime.Sleep(ctx, awsapi.Backoff(count.profileWaits)) == nil {
+		if count.profileWaits++; count.profileWaits <= maxProfileWaits && sleep.For(ctx, awsapi.Backoff(count.profileWaits)) == nil {
 			return nil
 		}
 	}

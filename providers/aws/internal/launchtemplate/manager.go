@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
 )
@@ -81,7 +82,7 @@ func (m *Manager) registered() []*Templates {
 
 func (m *Manager) run(ctx context.Context) {
 	interval := max(m.idleTTL/roundsPerTTL, time.Millisecond)
-	for pause := min(interval, firstRoundDelay); lifetime.Sleep(ctx, pause) == nil; pause = interval {
+	for pause := min(interval, firstRoundDelay); sleep.For(ctx, pause) == nil; pause = interval {
 		m.sweepDue(ctx)
 		for _, cluster := range m.registered() {
 			cluster.expire(ctx)

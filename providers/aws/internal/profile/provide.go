@@ -15,10 +15,10 @@ import (
 	"github.com/aws/smithy-go"
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/nodeclass"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/readiness"
 )
 
@@ -38,7 +38,7 @@ func outlastLag(ctx context.Context, step func() error) error {
 		if err := step(); !errors.Is(err, errLagging) || attempt == lagAttempts {
 			return err
 		}
-		if err := lifetime.Sleep(ctx, awsapi.Backoff(attempt)); err != nil {
+		if err := sleep.For(ctx, awsapi.Backoff(attempt)); err != nil {
 			return err
 		}
 	}

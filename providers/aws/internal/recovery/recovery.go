@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/aws/internal/awsapi"
 	"sawmill.dev/sawmill/providers/aws/internal/instance"
@@ -140,7 +141,7 @@ func (f *Finder) search(ctx context.Context, cluster string, claim providers.Nod
 			continue
 		}
 		notBefore = time.Now()
-		if err := lifetime.Sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return nil, providers.Errorf(providers.CloudUnavailable, "waiting for EC2 to show an earlier launch of the claim: %w", err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/azure/internal/armapi"
 	"sawmill.dev/sawmill/providers/azure/internal/sku"
 	"sawmill.dev/sawmill/providers/internal/lifetime"
@@ -185,7 +186,7 @@ func (q *Quota) run(ctx context.Context) {
 			}
 		}
 		markTried()
-		if lifetime.Sleep(ctx, min(earlyPause, pause)) != nil {
+		if sleep.For(ctx, min(earlyPause, pause)) != nil {
 			return
 		}
 		select {

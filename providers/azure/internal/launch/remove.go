@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/providers/azure/internal/machine"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
 
@@ -197,7 +197,7 @@ func (l *Launcher) finishDeletion(ctx context.Context, m *machine.Machine, begun
 
 func persist(ctx context.Context, delay time.Duration, try func() error) (err error) {
 	for range maxTries {
-		if err := lifetime.Sleep(ctx, delay); err != nil {
+		if err := sleep.For(ctx, delay); err != nil {
 			return err
 		}
 		if err = try(); err == nil {

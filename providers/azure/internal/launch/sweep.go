@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
-	"sawmill.dev/sawmill/providers/internal/lifetime"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
 
@@ -42,7 +42,7 @@ func (l *Launcher) keepSweeping(ctx context.Context) {
 		if first || last.foundNew || err != nil {
 			pause = l.grace()
 		}
-		if lifetime.Sleep(ctx, pause) != nil {
+		if sleep.For(ctx, pause) != nil {
 			return
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"sawmill.dev/sawmill/providers/internal/lifetime"
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers/internal/origin"
 )
 
@@ -48,7 +48,7 @@ func (p *Pace) pauseFrom(ctx context.Context, last, since time.Time, atLeast tim
 		crowd = p.count(origin.Cluster(ctx), 1)
 		defer p.count(origin.Cluster(ctx), -1)
 	}
-	return lifetime.Sleep(ctx, time.Until(last.Add(max(pauseAt(time.Since(since)), crowd, atLeast))))
+	return sleep.For(ctx, time.Until(last.Add(max(pauseAt(time.Since(since)), crowd, atLeast))))
 }
 
 // pauseAt stays within the smallest bucket that a poll draws on, that of one VM's reads: 36, and 12 more a minute.

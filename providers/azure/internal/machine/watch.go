@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"sawmill.dev/sawmill/providers/internal/lifetime"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 const (
@@ -66,7 +66,7 @@ func (s *Store) pauseAfter(ctx context.Context, readAt time.Time, operation *Ope
 		return s.config.Pace.pauseFrom(ctx, readAt, operation.began, advice)
 	}
 	pause := max(pauseAt(time.Since(operation.began)), advice, time.Duration(s.pages.Load())*pagePause)
-	return lifetime.Sleep(ctx, time.Until(readAt.Add(pause)))
+	return sleep.For(ctx, time.Until(readAt.Add(pause)))
 }
 
 // reread returns a machine as it was at some time after last, and that time. Nil comes only of a direct read.
