@@ -123,6 +123,11 @@ func (c *core) step() {
 			assert.NoError(c.t, c.kube.Delete(ctx, claim)) //nolint:testifylint // It may run outside the test's goroutine.
 			continue
 		}
+		if claim.Status.ProviderID == "" && image == "unlaunchable" {
+			claim.StatusConditions().SetUnknownWithReason(karpv1.ConditionTypeLaunched, "LaunchFailed", "no type suits it")
+			assert.NoError(c.t, c.kube.Update(ctx, claim)) //nolint:testifylint // It may run outside the test's goroutine.
+			continue
+		}
 		if claim.Status.ProviderID == "" {
 			claim.Status.ProviderID = c.launch("", "a", image).id()
 		}
@@ -223,6 +228,22 @@ func TestANodePoolStopsWithTheCause(t *testing.T) {
 			require.NoError(w.t, w.start().abort())
 			w.requireOwnBudgets("web", ownBudgets)
 			w.requireNoMarks()
+		})
+	}
+}
+
+func TestATrialWithoutAMachineDoesNotStayToHaltTheCluster(t *testing.T) {
+	for _, timeout := range []string{"5s", "15m"} {
+		inWorld(t, func(w *world) {
+			w.addNodePool(1)
+			request, began := change(nodeClass("unlaunchable")), time.Now()
+			request.Settings["node-timeout"] = timeout
+			require.ErrorContains(w.t, w.start().run(request), "no type suits it")
+			require.Less(w.t, time.Since(began), time.Minute)
+			var trials karpv1.NodeClaimList
+			require.NoError(w.t, w.kube.List(w.t.Context(), &trials, client.HasLabels{"sawmill.dev/trial"}))
+			require.Empty(w.t, trials.Items)
+			require.Zero(w.t, w.allowed("web"))
 		})
 	}
 }

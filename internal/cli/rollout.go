@@ -172,7 +172,7 @@ func newRolloutAbort(o *options) *cobra.Command {
 			}
 			s := o.screen(cmd)
 			if plan.Rollout == nil {
-				s.note("Pool %s has no rollout on record, so there may be nothing to undo.", plan.Name)
+				s.note("Pool %s has no rollout on record, so there may be nothing to undo. One that has finished stays as it is.", plan.Name)
 			}
 			if plan.Profile == "karpenter" {
 				s.note("An abort reverts no NodeClass or NodePool, and Karpenter goes on replacing drifted nodes under the pool's own budgets. To go back, run the rollout with the old file.")
@@ -183,6 +183,9 @@ func newRolloutAbort(o *options) *cobra.Command {
 			}
 			if err := manager.Abort(ctx, plan); err != nil {
 				return err
+			}
+			if plan.Rollout == nil {
+				return s.outcome(plan.Name, "unmarked")
 			}
 			return s.outcome(plan.Name, "restored")
 		})

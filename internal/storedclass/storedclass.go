@@ -3,6 +3,7 @@ package storedclass
 
 import (
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/structpb"
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,27 @@ func Ready(class *unstructured.Unstructured) *metav1.Condition {
 		return ready
 	}
 	return nil
+}
+
+// Boots reports whether the status lists an image for an architecture.
+func Boots(class *unstructured.Unstructured, arch string) bool {
+	type image struct {
+		Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
+	}
+	var known struct {
+		Status struct {
+			AMIs   []image `json:"amis"`
+			Images []image `json:"images"`
+		} `json:"status"`
+	}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(class.Object, &known) != nil {
+		return false
+	}
+	return slices.ContainsFunc(slices.Concat(known.Status.AMIs, known.Status.Images), func(listed image) bool {
+		return !slices.ContainsFunc(listed.Requirements, func(need corev1.NodeSelectorRequirement) bool {
+			return need.Key == corev1.LabelArchStable && !slices.Contains(need.Values, arch)
+		})
+	})
 }
 
 // Message returns the class for a request. It leaves out the conditions, and kubectl's copy of the whole object.

@@ -24,3 +24,13 @@ func TestAStoredClass(t *testing.T) {
 	class.SetGeneration(3)
 	require.Nil(t, storedclass.Ready(class), "the condition is about an earlier spec")
 }
+
+func TestAClassBootsOnlyTheArchitecturesOfItsImages(t *testing.T) {
+	for _, field := range []string{"amis", "images"} {
+		class := &unstructured.Unstructured{}
+		require.NoError(t, class.UnmarshalJSON([]byte(`{"kind": "Class", "status": {"`+field+`": [{"requirements": [
+			{"key": "gpu", "operator": "DoesNotExist"}, {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}]}]}}`)))
+		require.True(t, storedclass.Boots(class, "amd64"), field)
+		require.False(t, storedclass.Boots(class, "arm64"), field)
+	}
+}

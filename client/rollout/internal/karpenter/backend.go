@@ -218,9 +218,17 @@ func condition(claim *karpv1.NodeClaim, kind string) *status.Condition {
 	return claim.StatusConditions(status.WithObservedOnly()).Get(kind)
 }
 
+// complaint is what Karpenter has said of a condition, once it has looked at it.
+func complaint(claim *karpv1.NodeClaim, kind string) string {
+	if c := condition(claim, kind); c != nil && c.Reason != "AwaitingReconciliation" {
+		return c.Message
+	}
+	return ""
+}
+
 func explained(fact string, claim *karpv1.NodeClaim, kind string) string {
-	if c := condition(claim, kind); c != nil && c.Message != "" && c.Reason != "AwaitingReconciliation" {
-		return fact + ": " + c.Message
+	if cause := complaint(claim, kind); cause != "" {
+		return fact + ": " + cause
 	}
 	return fact
 }

@@ -3,10 +3,12 @@ package karpenter
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,10 +18,16 @@ import (
 
 	"sawmill.dev/sawmill/client/rollout/internal/pool"
 	"sawmill.dev/sawmill/client/rollout/internal/record"
+	"sawmill.dev/sawmill/internal/storedclass"
 )
 
-// trialLabel is on trial claims, with the pool's name. It is also the key of their taint.
-const trialLabel = "sawmill.dev/trial"
+const (
+	// trialLabel is on trial claims, with the pool's name. It is also the key of their taint.
+	trialLabel = "sawmill.dev/trial"
+	// launchPatience is how long a trial's launch may keep failing. A claim without a machine halts
+	// all of its cluster's provisioning.
+	launchPatience = 20 * time.Second
+)
 
 // configuration names what the pool would launch now.
 func (v view) configuration() string {
@@ -31,7 +39,7 @@ func (v view) configuration() string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:4])
 }
 
-// prove holds the pool, and launches one machine of its configuration. A claim that fails stays for inspection.
+// prove holds the pool, and launches one machine of its configuration. A machine that fails stays for inspection.
 func (b Backend) prove(ctx context.Context, job pool.Job, v view) (record.Record, error) {
 	if err := b.setBudgets(ctx, b.Pool, held); err != nil {
 		return record.Record{}, err
@@ -55,6 +63,10 @@ func (b Backend) prove(ctx context.Context, job pool.Job, v view) (record.Record
 		}
 	}
 	if err := b.awaitTrial(ctx, job, claim); err != nil {
+		if _, stopped := errors.AsType[*pool.StoppedError](err); stopped && claim.Status.ProviderID == "" {
+			_, undeleted := b.deleteTrials(ctx, "")
+			err = errors.Join(err, undeleted)
+		}
 		return r, err
 	}
 	job.Report.Sayf("the trial node is Ready")
@@ -63,6 +75,7 @@ func (b Backend) prove(ctx context.Context, job pool.Job, v view) (record.Record
 
 func (b Backend) awaitTrial(ctx context.Context, job pool.Job, claim *karpv1.NodeClaim) error {
 	var last string
+	sound := time.Now()
 	return job.Await(ctx, job.Settings.NodeTimeout, "the trial node", func() (string, error) {
 		// Whatever syncs the NodePool from a repository may have put the budgets back.
 		if err := b.setBudgets(ctx, b.Pool, held); err != nil {
@@ -74,6 +87,11 @@ func (b Backend) awaitTrial(ctx context.Context, job pool.Job, claim *karpv1.Nod
 		}
 		if err != nil {
 			return "", fmt.Errorf("reading the trial claim: %w", err)
+		}
+		if failure := complaint(claim, karpv1.ConditionTypeLaunched); failure == "" || claim.Status.ProviderID != "" {
+			sound = time.Now()
+		} else if time.Since(sound) >= launchPatience {
+			return "", pool.Stoppedf("the trial claim %s cannot launch: %s", claim.Name, failure)
 		}
 		registered, err := pool.ListRegistered(ctx, b.Kube)
 		switch node := join(registered, claim); {
@@ -109,6 +127,7 @@ func (b Backend) obituary(ctx context.Context, claim *karpv1.NodeClaim, last str
 }
 
 // trialClaim is the pool's template, sized like one of the nodes that it is to replace.
+// It keeps that node's architecture if it can, to try the image that the replacements are likely to get.
 func (v view) trialClaim() *karpv1.NodeClaim {
 	claim := v.nodePool.DeepCopy().Spec.Template.ToNodeClaim()
 	claim.Name = v.Name + "-trial-" + v.configuration()
@@ -126,7 +145,7 @@ func (v view) trialClaim() *karpv1.NodeClaim {
 	for _, node := range v.Outdated() {
 		if model := v.claims[node.Claim]; node.Ready && meetsRequirements(v.nodePool, model) {
 			claim.Spec.Resources = model.Spec.Resources
-			if arch := model.Labels[corev1.LabelArchStable]; arch != "" {
+			if arch := model.Labels[corev1.LabelArchStable]; arch != "" && storedclass.Boots(v.class, arch) {
 				claim.Spec.Requirements = append(claim.Spec.Requirements,
 					karpv1.NodeSelectorRequirementWithMinValues{Key: corev1.LabelArchStable, Operator: corev1.NodeSelectorOpIn, Values: []string{arch}})
 			}
