@@ -180,5 +180,5 @@ func (c *Client) findCloud(ctx context.Context) (Cloud, error) {
 			return Cloud(scheme), nil
 		}
 	}
-	return "", errorf(InvalidRequest, "nothing in the cluster shows its cloud; name the cloud, %s or %s", AWS, Azure)
+	return "", errorf(InvalidRequest, "nothing in the cluster shows its cloud; name the cloud, %s or %s, with --cloud or Config.Cloud", AWS, Azure)
 }

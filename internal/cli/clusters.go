@@ -76,7 +76,7 @@ func machineCells(totals *sawmillv1.MachineTotals, limits *sawmillv1.ClusterLimi
 		vcpus += "/" + number(limits.GetVcpus())
 	}
 	if limits.HourlyCost != nil {
-		cost += fmt.Sprintf("/$%g", limits.GetHourlyCost())
+		cost += "/" + dollars(limits.GetHourlyCost())
 	}
 	if n := omitted(totals); n > 0 {
 		cost += fmt.Sprintf(" (omits %d)", n)

@@ -84,9 +84,9 @@ func TestFleetTables(t *testing.T) {
 		rows   []string
 		notes  string
 	}{
-		"clusters": {0, []string{"blue prod stale 90s 2 3/10 6 25% - $0.5000/$2 (omits 1) 1 2"}, ""},
+		"clusters": {0, []string{"blue prod stale 90s 2 3/10 6 25% - $0.5000/$2.0000 (omits 1) 1 2"}, ""},
 		"clusters -A -o wide": {1, []string{
-			"blue prod stale 90s 2 3/10 6 25% - $0.5000/$2 (omits 1) 1 2 aws 0 0 0 -", "teal dev unreachable - - unknown unknown - - unknown - - - - - - -",
+			"blue prod stale 90s 2 3/10 6 25% - $0.5000/$2.0000 (omits 1) 1 2 aws 0 0 0 -", "teal dev unreachable - - unknown unknown - - unknown - - - - - - -",
 		}, "Cluster teal: no replica serves it\nsawmillctl: the view is incomplete for 1 of 2 clusters\n"},
 		"cost --cluster=": {1, []string{
 			"blue (none) 1 2 unknown unknown 2", "blue web 2 4 $0.5000 $365.00 0", "blue (all) 3 6 $0.5000 $365.00 2",

@@ -144,6 +144,7 @@ func TestMigrationFindsUpstreamsDeployment(t *testing.T) {
 	}
 
 	w.objects = awsObjects
+	require.Contains(t, w.run(t).stderr, "no Deployment runs upstream; check --context")
 	report := w.report(t, "--cluster=blue")
 	require.Equal(t, migrate.Unproven, report.Verdict)
 	require.Contains(t, findingLines(report), "unchecked upstream: no Deployment runs it")

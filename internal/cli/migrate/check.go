@@ -82,6 +82,9 @@ func (c *check) survey(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	c.Cloud, c.Cluster = c.cloud.name, cmp.Or(config.Cluster, c.controller.value(clusterNameVariable))
+	if c.Cluster == "" && c.Upstream == nil {
+		return errors.New("no Deployment runs upstream; check --context, name it with --deployment NAMESPACE/NAME, or go on without it by passing --cluster NAME")
+	}
 	if c.Cluster == "" {
 		return errors.New("upstream's CLUSTER_NAME cannot be read; pass --cluster NAME")
 	}
