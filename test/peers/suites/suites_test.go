@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	stacks = flag.Int("stacks", 3, "how many specs to run at once, each on a stack of its own")
+	stacks = flag.Int("stacks", 4, "how many specs to run at once, each on a stack of its own")
 	resume = flag.Bool("resume", false, "leave out the specs that held when they were last run")
 )
 
