@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 // The waits of a server, cut from minutes to seconds.
@@ -117,7 +119,7 @@ func (r *run) settle(ctx context.Context) (leaks []string) {
 		for _, a := range r.accounts {
 			leaks = append(leaks, a.resources()...)
 		}
-		if len(leaks) == 0 || !sleep(ctx, time.Second) {
+		if len(leaks) == 0 || sleep.For(ctx, time.Second) != nil {
 			return leaks
 		}
 	}
@@ -155,18 +157,8 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // await returns once done, or when ctx ends.
 func await(ctx context.Context, done func() bool) {
 	for !done() {
-		if !sleep(ctx, retryPause) {
+		if sleep.For(ctx, retryPause) != nil {
 			return
 		}
-	}
-}
-
-// sleep reports whether ctx outlasted the wait.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/sleep"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -107,12 +108,12 @@ func (c *claim) launch(ctx context.Context) string {
 		switch {
 		case err == nil && (loseReply || repeat) && first:
 			c.cluster.history.count(lostReplies)
-			sleep(ctx, upTo(c.random, 2*consistencyWindow))
+			_ = sleep.For(ctx, upTo(c.random, 2*consistencyWindow))
 		case err == nil:
 			return id
 		case client.ReasonOf(err) == sawmillv1.ErrorReason_ERROR_REASON_INSUFFICIENT_CAPACITY:
 			c.end(noCapacity)
-		case !sleep(ctx, retryPause):
+		case sleep.For(ctx, retryPause) != nil:
 			c.edit(func(r *claimRecord) { r.failure = err.Error() })
 			c.end(why)
 		}
@@ -152,7 +153,7 @@ func (c *claim) run(ctx context.Context) {
 		if c.isGone("Get", asked, err) {
 			c.end(machineLost)
 		}
-		if sleep(ctx, upTo(c.random, 3*time.Second)) && registering {
+		if sleep.For(ctx, upTo(c.random, 3*time.Second)) == nil && registering {
 			_, err := call(ctx, c.cluster, sawmillv1.ProvisioningServiceClient.UpdateInstance, &sawmillv1.UpdateInstanceRequest{
 				Cluster: c.cluster.name, NodeClaim: c.message(), NodeClass: c.cluster.class, Node: &sawmillv1.Node{Name: c.name},
 			})
@@ -168,7 +169,7 @@ func (c *claim) deleteMachine(ctx context.Context) {
 		asked := time.Now()
 		_, err := call(ctx, c.cluster, sawmillv1.ProvisioningServiceClient.Delete,
 			&sawmillv1.DeleteRequest{Cluster: c.cluster.name, ProviderId: record.providerID, ClaimUid: record.uid})
-		if c.isGone("Delete", asked, err) || !sleep(ctx, time.Second) {
+		if c.isGone("Delete", asked, err) || sleep.For(ctx, time.Second) != nil {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"sawmill.dev/sawmill/client"
+	"sawmill.dev/sawmill/internal/sleep"
 	sawmillv1 "sawmill.dev/sawmill/proto/sawmill/v1"
 )
 
@@ -74,7 +75,7 @@ func (c *cluster) awaitReady(ctx context.Context) error {
 		if ready.GetStatus() == "True" {
 			return nil
 		}
-		if ready.GetStatus() == "False" || !sleep(ctx, retryPause) {
+		if ready.GetStatus() == "False" || sleep.For(ctx, retryPause) != nil {
 			return errors.Join(fmt.Errorf("the NodeClass of %s is not ready: %s", c.name, ready.GetMessage()), err)
 		}
 	}
@@ -100,7 +101,7 @@ func (c *cluster) releaseClass(ctx context.Context) {
 
 // collectOrphans lists the machines first and the claims second, as the shim does.
 func (c *cluster) collectOrphans(ctx context.Context) {
-	for sleep(ctx, time.Second) {
+	for sleep.For(ctx, time.Second) == nil {
 		began := time.Now()
 		listing, cancel := context.WithTimeout(ctx, callTimeout)
 		instances, err := c.nextClient().List(listing)
@@ -162,7 +163,7 @@ func (c *cluster) noteUnlisted(began time.Time, instances []*sawmillv1.Instance)
 
 // followEvents deletes the claims whose launches the server says have failed.
 func (c *cluster) followEvents(ctx context.Context) {
-	for sleep(ctx, retryPause) {
+	for sleep.For(ctx, retryPause) == nil {
 		stream, err := c.nextClient().Provisioning().Watch(ctx, &sawmillv1.WatchRequest{Cluster: c.name, Events: true})
 		for err == nil {
 			var news *sawmillv1.WatchResponse

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 // The kinds of fault, as the report names them.
@@ -73,12 +75,12 @@ func (r round) play(ctx context.Context, claims int, strike blow) error {
 	}
 	if cut := upTo(r.random, 2*arrivalTime); cut < arrivalTime {
 		sides.Go(func() {
-			sleep(ctx, cut)
+			_ = sleep.For(ctx, cut)
 			r.history.count(cutConnections)
 			r.replicas.cutConnections()
 		})
 	}
-	sleep(ctx, upTo(r.random, arrivalTime/2))
+	_ = sleep.For(ctx, upTo(r.random, arrivalTime/2))
 	victim, err := strike(r, ctx)
 	if err != nil {
 		return err
@@ -97,7 +99,7 @@ func (r round) addClaims(ctx context.Context, random *rand.Rand, count int) {
 			r.addClaim(ctx, c, random.Uint64())
 		}
 		left -= burst
-		sleep(ctx, arrivalTime*time.Duration(burst)/time.Duration(count))
+		_ = sleep.For(ctx, arrivalTime*time.Duration(burst)/time.Duration(count))
 	}
 }
 
@@ -113,11 +115,11 @@ func (r round) addClaim(ctx context.Context, c *cluster, seed uint64) {
 }
 
 func (r round) disturb(ctx context.Context, random *rand.Rand, a account) {
-	sleep(ctx, upTo(random, arrivalTime/2))
+	_ = sleep.For(ctx, upTo(random, arrivalTime/2))
 	kind, mend := a.injectFault(random)
 	defer mend()
 	r.history.count(kind)
-	sleep(ctx, upTo(random, arrivalTime/2))
+	_ = sleep.For(ctx, upTo(random, arrivalTime/2))
 }
 
 func (r round) anyOwner(context.Context) (int, error) {
@@ -138,10 +140,10 @@ func (r round) stopOwner(ctx context.Context) (int, error) {
 func (r round) pauseOwner(ctx context.Context) (int, error) {
 	owner := pick(r.random, r.accounts...).doors().owner()
 	resume := r.replicas.pause(owner)
-	sleep(ctx, leaseDuration+upTo(r.random, outage))
+	_ = sleep.For(ctx, leaseDuration+upTo(r.random, outage))
 	r.history.resumed(owner)
 	resume()
-	sleep(ctx, leaseDuration)
+	_ = sleep.For(ctx, leaseDuration)
 	return r.anyOwner(ctx)
 }
 
@@ -165,7 +167,7 @@ func (r round) killAndHide(ctx context.Context, a account, lag time.Duration) (v
 		if lag > 0 {
 			show := call.hide()
 			r.claims.Go(func() {
-				sleep(ctx, lag)
+				_ = sleep.For(ctx, lag)
 				show()
 			})
 		}
@@ -182,11 +184,11 @@ func (r round) holdLaunch(ctx context.Context) (int, error) {
 	r.catch(ctx, pick(r.random, r.anyOnAWS(), pick(r.random, r.accounts...)), trap{before: func(call *launch) {
 		resume := r.replicas.pause(call.replica)
 		r.history.count(heldLaunches)
-		sleep(ctx, outage)
+		_ = sleep.For(ctx, outage)
 		r.history.resumed(call.replica)
 		resume()
 	}})
-	sleep(ctx, leaseDuration)
+	_ = sleep.For(ctx, leaseDuration)
 	return r.anyOwner(ctx)
 }
 

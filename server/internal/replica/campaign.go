@@ -7,6 +7,8 @@ import (
 	"go.uber.org/zap"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 // heirPatience is how long a free Lease is left to the replica that should take it.
@@ -68,7 +70,7 @@ func (e *Elector) win(ctx context.Context, name, account string) (*term, Predece
 			}
 			if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 				e.failed("acquire", err)
-				sleep(ctx, e.period()/4)
+				_ = sleep.For(ctx, e.period()/4)
 			}
 		}
 		select {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"sawmill.dev/sawmill/internal/notify"
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 const (
@@ -99,7 +100,7 @@ func (e *Elector) Start(ctx context.Context) (stop func()) {
 	heart.Go(func() { e.keepBeating(beating) })
 	e.background.Go(func() { e.keepWatching(ctx) })
 	e.background.Go(func() {
-		for sleep(ctx, tick) {
+		for sleep.For(ctx, tick) == nil {
 			e.tick()
 		}
 	})
@@ -197,13 +198,4 @@ func (e *Elector) failed(operation string, err error) {
 func elapsed(since time.Time) time.Duration {
 	now := time.Now()
 	return max(now.Sub(since), now.Round(0).Sub(since))
-}
-
-// sleep reports whether ctx has outlasted d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sawmill.dev/sawmill/internal/sleep"
 	"sawmill.dev/sawmill/providers"
 	"sawmill.dev/sawmill/server/internal/apierror"
 )
@@ -51,7 +52,7 @@ func (t *term) fence() error {
 func (t *term) keep(ctx context.Context) error {
 	defer t.renewedAt.Store(nil)
 	e := t.elector
-	for pause := e.period(); sleep(ctx, min(pause, t.left())); {
+	for pause := e.period(); sleep.For(ctx, min(pause, t.left())) == nil; {
 		left := t.left()
 		if left <= 0 {
 			return errLapsed

@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"sawmill.dev/sawmill/internal/sleep"
 )
 
 // sighting is a Lease as this replica last saw it. Its times are this process's own, so that no
@@ -39,7 +41,7 @@ func (e *Elector) keepWatching(ctx context.Context) {
 			e.failed("watch", err)
 			pause = max(tick, e.period()/4)
 		}
-		if !sleep(ctx, pause) {
+		if sleep.For(ctx, pause) != nil {
 			return
 		}
 	}
